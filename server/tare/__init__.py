@@ -1,0 +1,1 @@
+"""Tare: a coding agent that stores everything and sends the model only what it selects."""

@@ -1,0 +1,3 @@
+from tare.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The three provider APIs, through their SDKs."""

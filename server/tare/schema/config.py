@@ -1,0 +1,87 @@
+"""The shape of config.toml. docs/configuration.md says what each setting does."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from tare.schema.entries import Mode
+from tare.schema.models import Api, Effort
+
+
+class Table(BaseModel):
+    # A misspelt key is an error: ignoring it would silently leave a setting at its default.
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class ProviderConfig(Table):
+    api: Api | None = None
+    base_url: str | None = None
+    api_key_env: str | None = None
+    stall_seconds: PositiveFloat = 300
+
+
+class ModelConfig(Table):
+    context_window: PositiveInt | None = None
+    max_output: PositiveInt | None = None
+    images: bool | None = None
+    tools: bool | None = None
+    input_price: NonNegativeFloat | None = None
+    output_price: NonNegativeFloat | None = None
+    cache_read_price: NonNegativeFloat | None = None
+    cache_write_price: NonNegativeFloat | None = None
+
+
+class RouterConfig(Table):
+    fast: str | None = None
+    balanced: str | None = None
+    powerful: str | None = None
+
+
+class ContextConfig(Table):
+    budget: PositiveInt = 200_000
+    prune: bool = True
+    cache: Literal["5m", "1h"] = "5m"
+
+
+class PermissionsConfig(Table):
+    mode: Mode = "ask"
+    allow_commands: tuple[str, ...] = ()
+    turn_dollars: PositiveFloat = 5
+    turn_calls: PositiveInt = 200
+
+
+class EditorConfig(Table):
+    hover: Literal["anywhere", "first-line", "off"] = "anywhere"
+
+
+class McpServerConfig(Table):
+    # Other clients add keys of their own to this shape, and users paste it as it is.
+    model_config = ConfigDict(extra="ignore")
+
+    command: str | None = None
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = Field(default_factory=dict)
+    url: str | None = None
+    headers: dict[str, str] = Field(default_factory=dict)
+    disabled: bool = False
+
+
+class ProjectConfig(Table):
+    """What the user's own config says about one project, by its path."""
+
+    trusted: bool = False
+    allow_commands: tuple[str, ...] = ()
+    allow_tools: tuple[str, ...] = ()
+
+
+class Config(Table):
+    model: str = "auto"
+    effort: Effort | None = None
+    providers: dict[str, ProviderConfig] = Field(default_factory=dict)
+    models: dict[str, ModelConfig] = Field(default_factory=dict)
+    router: RouterConfig = Field(default_factory=RouterConfig)
+    context: ContextConfig = Field(default_factory=ContextConfig)
+    permissions: PermissionsConfig = Field(default_factory=PermissionsConfig)
+    editor: EditorConfig = Field(default_factory=EditorConfig)
+    mcp_servers: dict[str, McpServerConfig] = Field(default_factory=dict, alias="mcpServers")
+    projects: dict[str, ProjectConfig] = Field(default_factory=dict)

@@ -1,0 +1,356 @@
+"""The entries of a session file. docs/session-format.md describes how they combine."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from tare.schema.base import Stored
+from tare.schema.models import Effort, Profile, Tier, Usage
+
+FORMAT = 1
+
+Section = Literal["system", "tools", "pins", "conversation"]
+Mode = Literal["ask", "edits", "plan", "auto"]
+Stop = Literal["endTurn", "toolUse", "maxTokens", "refusal", "cancelled", "cut"]
+
+
+class Header(Stored):
+    type: Literal["session"] = "session"
+    format: int = FORMAT
+    id: str
+    time: float
+    workspace: str
+    origin: Literal["new", "fork", "handoff", "delegate", "import"] = "new"
+    source: str | None = None
+    """The session or the transcript file that this one came from."""
+
+
+class Image(Stored):
+    blob: str
+    media_type: str
+    width: int
+    height: int
+
+
+class FileCopy(Stored):
+    """Says that a block shows lines of one version of a file."""
+
+    path: str
+    """Relative to the workspace, with forward slashes; absolute outside it."""
+    digest: str | None = None
+    """`file_digest` of the whole file then; None in an import, which cannot know it."""
+    start: int = 1
+    end: int | None = None
+    """The last line, counted from 1; None for the end of the file."""
+
+
+class FileChange(Stored):
+    path: str
+    kind: Literal["created", "modified", "deleted"]
+    digest: str | None = None
+    """`file_digest` of the text that the model now knows the file to hold."""
+
+
+class ToolSpec(Stored):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+class Source(Stored):
+    """One version of something that stands at the head of a request."""
+
+    key: str
+    """The same for every version: `base`, `date`, `file:AGENTS.md`, `tool:read`, `pin:a.py`."""
+    kind: Literal["instruction", "skill", "memory", "date", "tool", "pin"]
+    label: str
+    text: str = ""
+    """As the head holds it, framing included. Empty for a tool, and once the source is gone."""
+    note: str | None = None
+    """What the model is told while the head holds an older version or none; None means `text`."""
+    tool: ToolSpec | None = None
+    group: str | None = None
+    """The MCP server that a tool belongs to."""
+    file: FileCopy | None = None
+    whole: str | None = None
+    """For a pinned range: the blob of the whole file, by which the range follows edits."""
+    gone: bool = False
+
+
+class Attachment(Stored):
+    kind: Literal["file", "selection", "image"]
+    label: str
+    text: str = ""
+    file: FileCopy | None = None
+    image: Image | None = None
+
+
+class Text(Stored):
+    type: Literal["text"] = "text"
+    text: str
+    native: dict[str, Any] | None = None
+    """What the provider wants back with this part, verbatim."""
+
+
+class Reasoning(Stored):
+    type: Literal["reasoning"] = "reasoning"
+    text: str
+    native: dict[str, Any] | None = None
+    """The provider's own part, verbatim. Reasoning without one is shown but never sent."""
+
+
+class ToolCall(Stored):
+    type: Literal["toolCall"] = "toolCall"
+    call_id: str
+    name: str
+    arguments: str
+    """As the model wrote them, even if they are not JSON."""
+    native: dict[str, Any] | None = None
+
+
+Part = Annotated[Text | Reasoning | ToolCall, Field(discriminator="type")]
+
+
+class Route(Stored):
+    """The tier is logged apart from the model, which follows it only when that pays."""
+
+    tier: Tier | None = None
+    reason: str
+
+
+class Call(Stored):
+    """The record of one request."""
+
+    seen: int
+    """The last entry that the request was assembled from."""
+    profile: Profile
+    request_hash: str | None = None
+    """None for an imported call."""
+    cache_key: str = ""
+    started: float | None = None
+    estimated: int = 0
+    counted: int = 0
+    """The estimate before any learned factor."""
+    bond: int | None = None
+    """The fingerprint of the request without its reasoning, to which signatures are bound."""
+    last_reasoning: str | None = None
+    """The last reasoning block that the request held."""
+    marks: tuple[int, ...] = ()
+    """The fingerprints of the prefixes that end at its cache breakpoints."""
+    route: Route | None = None
+
+
+class Outcome(Stored):
+    """What a tool gave back."""
+
+    text: str
+    """What the model gets."""
+    is_error: bool = False
+    whole: str | None = None
+    """The blob of the full output, when `text` is only its head and tail."""
+    image: Image | None = None
+    file: FileCopy | None = None
+    changes: tuple[FileChange, ...] = ()
+    diff: str | None = None
+    """For the user; never sent."""
+    exit_code: int | None = None
+    keep: bool = False
+    """Never pruned: a sub-agent's artifact."""
+    quotes: tuple[str, ...] = ()
+    """Blocks that `recall` copied into this one, which is withheld while any is excluded."""
+    child: str | None = None
+    """The session that holds a sub-agent's trace."""
+    kept_out: int = 0
+    """The tokens of that trace."""
+
+
+class Stub(Stored):
+    """What is sent in a block's place."""
+
+    text: str
+    anonymous: str | None = None
+    """The same without the command that it names, for when the call is excluded too."""
+
+
+class Entry(Stored):
+    """The log gives an entry its id, parent and time. Unknown types load as this class."""
+
+    id: int = 0
+    parent: int | None = None
+    time: float = 0
+    type: str
+
+
+class Snapshot(Entry):
+    """New versions of sources."""
+
+    type: Literal["snapshot"] = "snapshot"
+    sources: tuple[Source, ...]
+
+
+class Fold(Entry):
+    """From here on the head holds the newest version of each source, and their notes are gone."""
+
+    type: Literal["fold"] = "fold"
+
+
+class UserMessage(Entry):
+    type: Literal["user"] = "user"
+    text: str
+    attachments: tuple[Attachment, ...] = ()
+
+
+class Note(Entry):
+    """Text for the model that is not the user's own words: a `!command`, a harness's reminder."""
+
+    type: Literal["note"] = "note"
+    kind: Literal["command", "note"] = "note"
+    label: str
+    outcome: Outcome
+
+
+class Reply(Entry):
+    """A call and what came of it. A call that failed has no parts."""
+
+    type: Literal["reply"] = "reply"
+    call: Call
+    parts: tuple[Part, ...] = ()
+    stop: Stop = "endTurn"
+    usage: Usage | None = None
+    cost: float | None = None
+
+
+class Result(Entry):
+    type: Literal["result"] = "result"
+    call: str
+    """The id of the tool call's block."""
+    outcome: Outcome
+
+
+class Exclusion(Entry):
+    type: Literal["exclude"] = "exclude"
+    stubs: dict[str, Stub]
+    """By block id."""
+
+
+class Inclusion(Entry):
+    type: Literal["include"] = "include"
+    blocks: tuple[str, ...]
+
+
+class Prune(Entry):
+    type: Literal["prune"] = "prune"
+    stubs: dict[str, Stub]
+    """By block id. A tool call's stub is the JSON of its new arguments."""
+    freed: int = 0
+    reason: str = ""
+
+
+class ReasoningRefused(Entry):
+    """The provider refused stored reasoning, so none from before this entry is sent again."""
+
+    type: Literal["reasoningRefused"] = "reasoningRefused"
+
+
+class Compaction(Entry):
+    type: Literal["compaction"] = "compaction"
+    summary: str
+    ledger: str = ""
+    covers: tuple[int, ...]
+    """The entries that it stands in for, those of earlier summaries included."""
+    sources: tuple[str, ...]
+    """The blocks that it was made from, those of earlier summaries included."""
+    cuts: dict[str, Stub] = Field(default_factory=dict)
+    """Recent results that were too large to stay whole."""
+    focus: str | None = None
+    before: int = 0
+    after: int = 0
+
+
+class Undo(Entry):
+    """Takes back prunes or compactions."""
+
+    type: Literal["undo"] = "undo"
+    targets: tuple[int, ...]
+
+
+class Rewind(Entry):
+    """Starts a branch: its parent is the entry that the session went back to."""
+
+    type: Literal["rewind"] = "rewind"
+
+
+class Choice(Entry):
+    """Settings of the session. The last value of each in the file holds."""
+
+    type: Literal["choice"] = "choice"
+    model: str | None = None
+    effort: Effort | Literal["default"] | None = None
+    mode: Mode | None = None
+    title: str | None = None
+
+
+class Checkpoint(Entry):
+    """The workspace's files before or after a turn."""
+
+    type: Literal["checkpoint"] = "checkpoint"
+    moment: Literal["before", "after"]
+    tree: str
+    changes: tuple[FileChange, ...] = ()
+
+
+class Spend(Entry):
+    """A cost that no reply carries: a summary, a brief, a sub-agent."""
+
+    type: Literal["spend"] = "spend"
+    purpose: str
+    model: str
+    usage: Usage
+    cost: float | None = None
+
+
+class Notice(Entry):
+    """For the transcript alone; never sent."""
+
+    type: Literal["notice"] = "notice"
+    kind: Literal["info", "error", "cacheMiss", "command"] = "info"
+    text: str
+
+
+class Unlogged(Entry):
+    """What an imported agent sent but did not log. It explains past calls and is never sent."""
+
+    type: Literal["unlogged"] = "unlogged"
+    tokens: int
+
+
+KnownEntry = Annotated[
+    Snapshot
+    | Fold
+    | UserMessage
+    | Note
+    | Reply
+    | Result
+    | Exclusion
+    | Inclusion
+    | Prune
+    | ReasoningRefused
+    | Compaction
+    | Undo
+    | Rewind
+    | Choice
+    | Checkpoint
+    | Spend
+    | Notice
+    | Unlogged,
+    Field(discriminator="type"),
+]
+
+
+def part_id(entry: int, index: int) -> str:
+    """The block id of an entry's part, attachment or source: `17.1` for index 0."""
+    return f"{entry}.{index + 1}"
+
+
+def entry_id(block: str) -> int:
+    return int(block.partition(".")[0])

@@ -1,0 +1,106 @@
+"""Facts about a model, as data."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tare.schema.base import Stored
+
+Api = Literal["messages", "responses", "chat"]
+Tier = Literal["fast", "balanced", "powerful"]
+Effort = Literal["off", "low", "medium", "high", "max"]
+
+
+class Usage(Stored):
+    """What a provider reported for one call. `input` includes the tokens read and written."""
+
+    input: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+    """Includes reasoning. Zero when the provider gave no real count."""
+    reasoning: int = 0
+
+
+class Profile(Stored):
+    """All that shapes a request besides the log. Each call logs it, so that it can be rebuilt."""
+
+    provider: str
+    name: str
+    api: Api
+    max_output: int | None = None
+    effort: str | None = None
+    """In the provider's own words; None leaves its default."""
+    thinking: Literal["unset", "disabled", "enabled", "adaptive"] = "unset"
+    binds: bool = False
+    """A thinking signature covers all that precedes it."""
+    images: bool = False
+    tools: bool = True
+    alternates: bool = False
+    """The server's chat template refuses two messages of one role in a row."""
+    cache: Literal["none", "prefix", "breakpoints"] = "prefix"
+    """Whether any shared prefix is read from the cache, or only one that ends at a breakpoint."""
+    cache_seconds: int = 300
+    quirks: tuple[str, ...] = ()
+    """Switches that only this API's adapter reads."""
+
+    @property
+    def model(self) -> str:
+        return f"{self.provider}/{self.name}"
+
+
+@dataclass(frozen=True, slots=True)
+class Prices:
+    """Dollars for a million tokens."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+    long: "tuple[int, Prices] | None" = None
+    """The prices for a whole request once its input passes that many tokens."""
+
+    def at(self, input_tokens: int) -> "Prices":
+        return self.long[1] if self.long and input_tokens > self.long[0] else self
+
+    def input_cost(self, usage: Usage) -> float:
+        rate = self.at(usage.input)
+        plain = usage.input - usage.cache_read - usage.cache_write
+        cached = usage.cache_read * rate.cache_read + usage.cache_write * rate.cache_write
+        return (plain * rate.input + cached) / 1e6
+
+    def cost(self, usage: Usage) -> float:
+        return self.input_cost(usage) + usage.output * self.at(usage.input).output / 1e6
+
+
+@dataclass(frozen=True, slots=True)
+class ModelFacts:
+    profile: Profile
+    window: int
+    tokenizer: str | None = None
+    """None when the model's own is unknown."""
+    prices: Prices | None = None
+    cache_minimum: int = 1024
+    tool_prompt: int = 0
+    """Tokens that the provider adds when a request has tools."""
+    keeps_reasoning: Literal["turn", "all"] = "all"
+    """Whether reasoning from before the latest user message still counts as input."""
+    window_known: bool = True
+
+    @property
+    def model(self) -> str:
+        return self.profile.model
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    """Where a provider is reached."""
+
+    provider: str
+    api: Api
+    base_url: str
+    key_env: str | None = None
+    key: str | None = None
+    needs_key: bool = False
+
+    def __repr__(self) -> str:
+        return f"Endpoint({self.provider})"

@@ -1,0 +1,117 @@
+"""What the core asks of the world around it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal, Protocol
+
+from tare.schema.base import Json
+
+Decision = Literal["once", "session", "always", "deny"]
+
+
+class Diagnostic(Json):
+    path: str
+    line: int
+    """Counted from 1."""
+    severity: Literal["error", "warning", "info", "hint"]
+    message: str
+    source: str | None = None
+
+
+class Editor(Protocol):
+    """The buffers of the client that runs the turn. Paths are absolute, symlinks resolved."""
+
+    def is_open(self, path: Path) -> bool: ...
+
+    def unsaved(self, path: Path) -> str | None:
+        """The buffer's text if the user has changes that are not on disk. Safe in any thread."""
+
+    async def apply(self, path: Path, text: str) -> None:
+        """Make an open buffer hold `text`, as one step to undo. Raises TareError if refused."""
+
+    async def save(self, path: Path) -> bool:
+        """Save an open buffer, which may format it. False if this editor cannot be told to."""
+
+    async def diagnostics(self, path: Path | None) -> list[Diagnostic] | None:
+        """Once they have settled, for a file or for all. None if this editor gives none."""
+
+
+class NoEditor:
+    """The terminal's Editor: no file is open."""
+
+    def is_open(self, path: Path) -> bool:
+        return False
+
+    def unsaved(self, path: Path) -> str | None:
+        return None
+
+    async def apply(self, path: Path, text: str) -> None:
+        raise LookupError(f"{path} is not open")
+
+    async def save(self, path: Path) -> bool:
+        return False
+
+    async def diagnostics(self, path: Path | None) -> list[Diagnostic] | None:
+        return None
+
+
+class Option(Json):
+    decision: Decision
+    label: str
+
+
+class Approval(Json):
+    """A question that the turn waits on."""
+
+    id: str = ""
+    session_id: str = ""
+    tool: str
+    """A tool's name; `plan` for a plan to accept, `spend` for the cost limit."""
+    title: str
+    """One line, such as `Run this command?`."""
+    detail: str = ""
+    """Plain text, to be shown whole: the command, the arguments, the plan."""
+    path: str | None = None
+    diff: str | None = None
+    before: str | None = None
+    after: str | None = None
+    """With `before`, the whole texts for a diff editor."""
+    routine: bool = False
+    """A command or an ordinary edit: what `--yes` approves."""
+    options: tuple[Option, ...] = (
+        Option(decision="once", label="Yes"),
+        Option(decision="deny", label="No"),
+    )
+
+
+class Verdict(Json):
+    decision: Decision
+    reason: str | None = None
+    """With `deny`: passed on to the model."""
+
+
+class Approver(Protocol):
+    async def approve(self, approval: Approval) -> Verdict: ...
+
+
+class Blobs(Protocol):
+    """A session's content-addressed files."""
+
+    def put(self, data: bytes) -> str: ...
+
+    def get(self, name: str) -> bytes: ...
+
+
+class TokenCounter(Protocol):
+    @property
+    def name(self) -> str:
+        """The tokenizer that really counts; `characters` while none is at hand."""
+
+    @property
+    def exact(self) -> bool:
+        """Whether that is the model's own."""
+
+    def count(self, text: str) -> int: ...
+
+    def count_all(self, texts: Mapping[int, str]) -> Mapping[int, int]:
+        """Counts by digest, for at least these texts. Each is counted once, ever."""

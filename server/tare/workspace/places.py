@@ -1,0 +1,34 @@
+"""Where Tare keeps its own files."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+import platformdirs
+
+
+def config_folder() -> Path:
+    return _home() or platformdirs.user_config_path("tare", appauthor=False)
+
+
+def data_folder() -> Path:
+    return _home() or platformdirs.user_data_path("tare", appauthor=False)
+
+
+def cache_folder() -> Path:
+    """Everything here can be deleted at any time."""
+    home = _home()
+    return home / "cache" if home else platformdirs.user_cache_path("tare", appauthor=False)
+
+
+def workspace_folder(root: Path) -> Path:
+    """Holds one workspace's sessions and checkpoints."""
+    name = re.sub(r"[^A-Za-z0-9_-]+", "-", root.name)[:40]
+    digest = hashlib.sha256(os.fsencode(os.path.normcase(root))).hexdigest()[:12]
+    return data_folder() / "workspaces" / f"{name}-{digest}"
+
+
+def _home() -> Path | None:
+    home = os.environ.get("TARE_HOME")
+    return Path(home).expanduser().resolve() if home else None

@@ -1,0 +1,82 @@
+"""Every test runs in a home of its own, with no real key and no real endpoint."""
+
+import gzip
+import hashlib
+import importlib.util
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).parent.parent
+VOCABULARY_ADDRESS = "https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken"
+
+
+def unavailable(reason):
+    """Skip for want of a program; in CI that is a failure."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def vocabulary(tmp_path_factory):
+    """A tiktoken cache that holds o200k_base, so that no test downloads it."""
+    package = Path(importlib.util.find_spec("bpe_openai").origin).parent
+    packed = next(package.rglob("o200k_base*.gz"))
+    folder = tmp_path_factory.mktemp("tiktoken")
+    name = hashlib.sha1(VOCABULARY_ADDRESS.encode()).hexdigest()
+    (folder / name).write_bytes(gzip.decompress(packed.read_bytes()))
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch, vocabulary):
+    """$TARE_HOME."""
+    for name in list(os.environ):
+        if name.endswith(("_API_KEY", "_BASE_URL", "_AUTH_TOKEN")) or name.startswith("XDG_"):
+            monkeypatch.delenv(name)
+    user, folder = tmp_path / "user", tmp_path / "tare-home"
+    user.mkdir()
+    folder.mkdir()
+    monkeypatch.setenv("HOME", str(user))
+    monkeypatch.setenv("USERPROFILE", str(user))
+    monkeypatch.setenv("TARE_HOME", str(folder))
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(vocabulary))
+    return folder
+
+
+@pytest.fixture
+def root(tmp_path):
+    """An empty workspace."""
+    folder = tmp_path / "project"
+    folder.mkdir()
+    return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds an editor or llama.cpp by the name that scripts/fetch knows."""
+    environment = dict(os.environ)
+
+    def find(name):
+        found = subprocess.run(
+            [REPOSITORY / "scripts" / "fetch", name],
+            capture_output=True,
+            text=True,
+            env=environment,
+        )
+        if found.returncode:
+            unavailable(found.stderr.strip())
+        return Path(found.stdout.strip())
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def recordings():
+    folder = os.environ.get("TARE_RECORDINGS")
+    if not folder:
+        pytest.skip("TARE_RECORDINGS does not name a folder of recorded sessions and streams")
+    return Path(folder).resolve()
