@@ -61,6 +61,11 @@ class Origin:
     call: "Origin | None" = None
     """For a result: its call."""
 
+    @property
+    def target(self) -> str:
+        """The name that exclusions use, which for a source is shared by all its versions."""
+        return self.source.key if self.source else self.id
+
 
 @dataclass(slots=True, eq=False)
 class Block:
@@ -71,6 +76,8 @@ class Block:
     state: State
     sent: Content | None
     """The block's own content, a stand-in, or None when nothing is sent."""
+    step: int = 0
+    """How many calls came before it; -1 in the system prompt and the tools."""
     why: str = ""
     """The reason for a state that does not speak for itself."""
     restored: bool = False

@@ -1,6 +1,6 @@
 """The entries of a session file. docs/session-format.md describes how they combine."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field
 
@@ -230,12 +230,13 @@ class Result(Entry):
 class Exclusion(Entry):
     type: Literal["exclude"] = "exclude"
     stubs: dict[str, Stub]
-    """By block id."""
+    """By block id, or by key for a source. An empty stub sends nothing."""
 
 
 class Inclusion(Entry):
     type: Literal["include"] = "include"
     blocks: tuple[str, ...]
+    """Block ids, or keys for sources."""
 
 
 class Prune(Entry):
@@ -254,6 +255,8 @@ class ReasoningRefused(Entry):
 
 class Compaction(Entry):
     type: Literal["compaction"] = "compaction"
+    preface: str = ""
+    """Tells the model what the summary is."""
     summary: str
     ledger: str = ""
     covers: tuple[int, ...]
@@ -324,6 +327,7 @@ class Unlogged(Entry):
     tokens: int
 
 
+EntryT = TypeVar("EntryT", bound=Entry)
 KnownEntry = Annotated[
     Snapshot
     | Fold
@@ -354,3 +358,10 @@ def part_id(entry: int, index: int) -> str:
 
 def entry_id(block: str) -> int:
     return int(block.partition(".")[0])
+
+
+def following(entry: EntryT, last: Entry | None, time: float) -> EntryT:
+    """The entry as it would be logged right after `last`."""
+    parent = entry.parent if isinstance(entry, Rewind) else last and last.id
+    place = {"id": last.id + 1 if last else 1, "parent": parent, "time": time}
+    return entry.model_copy(update=place)

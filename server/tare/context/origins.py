@@ -1,0 +1,219 @@
+"""Cuts entries into blocks. An entry never changes, so each is cut once."""
+
+import hashlib
+import json
+import re
+from dataclasses import replace
+from typing import Any, assert_never
+
+from tare.schema import entries as e
+from tare.schema.blocks import Content, Kind, Origin
+from tare.schema.prompt import CallPiece, Piece, ReasoningPiece, ResultPiece, TextPiece
+from tare.schema.text import one_line, well_formed
+
+_NO_RESULT = "[no result: the call was interrupted, and may or may not have taken effect]"
+_CALL_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
+_SUBJECTS = ("command", "cmd", "pattern", "path", "file_path", "query", "task", "name", "id")
+
+
+class Origins:
+    """A memo: it makes assembly quicker and changes no result."""
+
+    def __init__(self) -> None:
+        self._cut: dict[int, tuple[e.Entry, list[Origin]]] = {}
+        self._results: dict[Origin, tuple[e.Result | None, Origin]] = {}
+        self._variants: dict[tuple[Origin, str], Origin] = {}
+        self._stand_ins: dict[tuple[Origin, str], Content] = {}
+
+    def of(self, entry: e.Entry) -> list[Origin]:
+        known = self._cut.get(entry.id)
+        if known is None or known[0] is not entry:
+            known = self._cut[entry.id] = entry, _cut(entry)
+        return known[1]
+
+    def result(self, call: Origin, entry: e.Result | None) -> Origin:
+        """A call's result, or the stand-in for one that never came."""
+        known = self._results.get(call)
+        if known is None or known[0] is not entry:
+            known = self._results[call] = entry, _result(call, entry)
+        return known[1]
+
+    def with_id(self, origin: Origin, block_id: str) -> Origin:
+        if origin.id == block_id:
+            return origin
+        if (origin, block_id) not in self._variants:
+            self._variants[origin, block_id] = replace(origin, id=block_id)
+        return self._variants[origin, block_id]
+
+    def as_note(self, origin: Origin) -> Origin:
+        """A source as it is told in the conversation."""
+        assert origin.source
+        if origin.source.note is None:
+            return origin
+        if (origin, "note") not in self._variants:
+            told = replace(origin, content=text_content(origin.source.note))
+            self._variants[origin, "note"] = replace(told, label=f"{origin.label} (changed)")
+        return self._variants[origin, "note"]
+
+    def renamed(self, call: Origin) -> Origin:
+        """A call whose id an earlier one has taken."""
+        if (call, "renamed") not in self._variants:
+            piece = call.content.piece
+            assert isinstance(piece, CallPiece)
+            content = replace(call.content, piece=replace(piece, call_id=_own_call_id(call.id)))
+            self._variants[call, "renamed"] = replace(call, content=content)
+        return self._variants[call, "renamed"]
+
+    def stand_in(self, origin: Origin, text: str) -> Content:
+        """Other text in a block's place, in a piece of the same sort."""
+        if (origin, text) not in self._stand_ins:
+            piece: Piece | None = origin.content.piece
+            if isinstance(piece, CallPiece):
+                arguments, parsed = _arguments(text)
+                piece = replace(piece, arguments=arguments, input=parsed)
+            elif isinstance(piece, ResultPiece):
+                piece = ResultPiece(piece.call_id, text, piece.is_error)
+            else:
+                piece = TextPiece(text)
+            self._stand_ins[origin, text] = Content(text, digest(text), piece)
+        return self._stand_ins[origin, text]
+
+
+def digest(text: str, image: e.Image | None = None) -> int:
+    hashed = hashlib.sha256(text.encode(errors="surrogatepass"))
+    if image:
+        hashed.update(image.blob.encode())
+    return int.from_bytes(hashed.digest()[:8]) >> 1
+
+
+def text_content(text: str, image: e.Image | None = None) -> Content:
+    piece = TextPiece(text, image=image) if text.strip() else None
+    return Content(text, digest(text, image), piece)
+
+
+def _cut(entry: e.Entry) -> list[Origin]:
+    own = str(entry.id)
+    match entry:
+        case e.Snapshot():
+            return [
+                _source(e.part_id(entry.id, index), entry, source)
+                for index, source in enumerate(entry.sources)
+            ]
+        case e.UserMessage():
+            found = [Origin(own, entry, "user", one_line(entry.text), text_content(entry.text))]
+            for index, item in enumerate(entry.attachments):
+                content = text_content(item.text if item.text.strip() else item.label, item.image)
+                block_id = e.part_id(entry.id, index)
+                label = one_line(item.label)
+                found.append(Origin(block_id, entry, "attachment", label, content, item.file))
+            return [origin for origin in found if origin.content.piece]
+        case e.Note():
+            outcome, label = entry.outcome, one_line(entry.label)
+            content = text_content(outcome.text if outcome.text.strip() else "(no output)")
+            return [Origin(own, entry, entry.kind, label, content, outcome=outcome, subject=label)]
+        case e.Reply():
+            parts = (_part(entry, index, part) for index, part in enumerate(entry.parts))
+            return [origin for origin in parts if origin]
+        case e.Result():
+            content = Content(entry.outcome.text, digest(entry.outcome.text), None)
+            label = one_line(entry.outcome.text)
+            return [Origin(own, entry, "toolResult", label, content, outcome=entry.outcome)]
+        case e.Compaction():
+            label = f"summary of {len(entry.covers):,} entries"
+            summary = text_content(f"{entry.preface}\n\n{entry.summary}".strip())
+            ledger = text_content(entry.ledger)
+            found = [
+                Origin(own, entry, "summary", label, summary),
+                Origin(e.part_id(entry.id, 0), entry, "ledger", "ledger of facts", ledger),
+            ]
+            return [origin for origin in found if origin.content.piece]
+        case e.Unlogged():
+            label = "system prompt and tools of the imported agent"
+            return [Origin(own, entry, "unlogged", label, Content("", 0, None))]
+    return []
+
+
+def _source(block_id: str, entry: e.Entry, source: e.Source) -> Origin:
+    if source.tool:
+        text = source.tool.model_dump_json()
+        content = Content(text, digest(text), None)
+    else:
+        content = text_content(source.text)
+    label = one_line(source.label)
+    return Origin(block_id, entry, source.kind, label, content, source.file, source)
+
+
+def _part(entry: e.Reply, index: int, part: e.Part) -> Origin | None:
+    block_id = e.part_id(entry.id, index)
+    kind: Kind
+    piece: Piece | None
+    match part:
+        case e.Text():
+            if not part.text.strip():
+                return None
+            kind, piece = "assistant", TextPiece(part.text, part.native)
+        case e.Reasoning():
+            if part.native is None and not part.text.strip():
+                return None
+            kind = "reasoning"
+            piece = None if part.native is None else ReasoningPiece(part.text, part.native)
+        case e.ToolCall():
+            return _call(block_id, entry, part)
+        case _:
+            assert_never(part)
+    label = one_line(part.text) or "(hidden by the provider)"
+    return Origin(block_id, entry, kind, label, Content(part.text, digest(part.text), piece))
+
+
+def _call(block_id: str, entry: e.Reply, part: e.ToolCall) -> Origin:
+    arguments, parsed = _arguments(part.arguments)
+    call_id = part.call_id if _CALL_ID.fullmatch(part.call_id) else _own_call_id(block_id)
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", part.name)[:64] or "unnamed"
+    named = (parsed[key] for key in _SUBJECTS if parsed.get(key))
+    found = next(named, "")
+    subject = one_line(" ".join(map(str, found)) if isinstance(found, list) else str(found), 200)
+    piece = CallPiece(call_id, name, arguments, parsed, part.native)
+    content = Content(arguments, digest(arguments), piece)
+    label = one_line(f"{name} {subject}")
+    return Origin(block_id, entry, "toolCall", label, content, tool=name, subject=subject)
+
+
+def _result(call: Origin, entry: e.Result | None) -> Origin:
+    piece = call.content.piece
+    assert isinstance(piece, CallPiece)
+    outcome = entry.outcome if entry else e.Outcome(text=_NO_RESULT, is_error=True)
+    text = outcome.text if outcome.text.strip() else "(no output)"
+    sent = ResultPiece(piece.call_id, text, outcome.is_error, outcome.image)
+    return Origin(
+        str(entry.id) if entry else f"{call.id}.0",
+        entry or call.entry,
+        "toolResult",
+        call.label,
+        Content(text, digest(text, outcome.image), sent),
+        outcome.file,
+        outcome=outcome,
+        tool=call.tool,
+        subject=call.subject,
+        call=call,
+    )
+
+
+def _own_call_id(block_id: str) -> str:
+    return f"tare_{block_id.replace('.', '_')}"
+
+
+def _arguments(written: str) -> tuple[str, dict[str, Any]]:
+    """A JSON object that every provider takes, as close to what was written as can be."""
+    try:
+        parsed = json.loads(written if written.strip() else "{}")
+        # An escaped lone surrogate or a NaN parses, but cannot be sent.
+        plain = json.dumps(parsed, ensure_ascii=False, allow_nan=False)
+    except (ValueError, RecursionError):
+        parsed = None
+    if not isinstance(parsed, dict):
+        parsed = {"malformed_arguments": written}
+        return json.dumps(parsed, ensure_ascii=False), parsed
+    mended = well_formed(plain)
+    if mended != plain or not written.strip():
+        return mended, json.loads(mended)
+    return written, parsed

@@ -1,0 +1,87 @@
+"""What one process holds for one workspace. The use cases are functions of it."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+from tare.agent.session import Session
+from tare.agent.workbench import Workbench
+from tare.schema.ports import Approver, Editor
+from tare.service.feed import Feed, News
+from tare.session.log import Log
+
+_POLL_SECONDS = 0.3
+
+
+class App:
+    def __init__(
+        self,
+        root: Path,
+        editor: Editor,
+        approver: Approver,
+        listener: Callable[[News], None] | None = None,
+    ) -> None:
+        """`listener` hears, on the event loop, of changes in the sessions that are watched."""
+        self.bench = Workbench(root.resolve(), editor, approver)
+        self.bench.mcp.on_change = self.refresh_feeds
+        self.current: str | None = None
+        """The session that this client last opened or made."""
+        self._listener = listener
+        self._sessions: dict[str, Session] = {}
+        self._feeds: dict[str, Feed] = {}
+        self._poller: asyncio.Task[None] | None = None
+
+    async def session(self, session_id: str) -> Session:
+        """The session, with all that any process has written to it."""
+        if session_id not in self._sessions:
+            log = await asyncio.to_thread(self.bench.archive.open, session_id)
+            if session_id not in self._sessions:
+                return self.adopt(log)
+        session = self._sessions[session_id]
+        session.refresh()
+        return session
+
+    def adopt(self, log: Log) -> Session:
+        session = self._sessions[log.id] = Session(self.bench, log)
+        return session
+
+    def latest(self) -> str | None:
+        return next(iter(self.bench.archive.ids()), None)
+
+    def watch(self, session: Session) -> Feed:
+        if session.id not in self._feeds:
+            self._feeds[session.id] = Feed(session, self._listener)
+        if self._listener and self._poller is None:
+            self._poller = asyncio.create_task(self._poll())
+        return self._feeds[session.id]
+
+    def unwatch(self, session_id: str) -> None:
+        if feed := self._feeds.pop(session_id, None):
+            feed.close()
+
+    def refresh_feeds(self) -> None:
+        """For changes that no log shows: a key, the config, an MCP server."""
+        for feed in self._feeds.values():
+            feed.reconsider()
+
+    async def forget(self, session_id: str) -> None:
+        self.unwatch(session_id)
+        if self.current == session_id:
+            self.current = None
+        if session := self._sessions.pop(session_id, None):
+            await session.close()
+
+    async def close(self) -> None:
+        """Stop every turn and end every process that this one started."""
+        if self._poller:
+            self._poller.cancel()
+        for session_id in list(self._sessions):
+            await self.forget(session_id)
+        await self.bench.close()
+
+    async def _poll(self) -> None:
+        # One `stat` for each open session: it costs nothing, and works on every file system.
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            for feed in self._feeds.values():
+                feed.poll()

@@ -1,0 +1,87 @@
+"""Sending a message or a slash command, and what comes back."""
+
+from typing import Literal
+
+from tare.service.wire.base import SessionRef, Wire
+
+StopReason = Literal["endTurn", "cancelled", "maxTokens", "refusal", "limit"]
+
+
+class ActiveFile(Wire):
+    path: str
+    line: int | None = None
+    """Lines are counted from 1."""
+    selection: tuple[int, int] | None = None
+    """The first and the last selected line."""
+
+
+class Send(SessionRef):
+    text: str
+    """A message, `/command`, `!command` or `!!command`. During a turn a message is queued."""
+    active_file: ActiveFile | None = None
+    images: tuple[str, ...] = ()
+    """Base64."""
+
+
+class MenuItem(Wire):
+    label: str
+    detail: str = ""
+    send: str
+    """What to send when it is picked."""
+    current: bool = False
+
+
+class Menu(Wire):
+    title: str
+    items: tuple[MenuItem, ...]
+
+
+class Editable(Wire):
+    """Text for the user to edit and accept. To accept, send `submit`, a newline and the text."""
+
+    title: str
+    text: str
+    submit: str
+
+
+class Sent(Wire):
+    """How a turn ended, or a slash command's answer: a client acts on each field that is set."""
+
+    stop_reason: StopReason = "endTurn"
+    text: str = ""
+    """The turn's last words, which the transcript has already shown."""
+    message: str | None = None
+    """To show."""
+    format: Literal["text", "diff", "json"] = "text"
+    view: Literal["context", "login"] | None = None
+    """To open."""
+    switch_to: str | None = None
+    """The session to open in place of this one."""
+    reveal: str | None = None
+    """The item to scroll to."""
+    draft: str | None = None
+    """To put in the prompt."""
+    menu: Menu | None = None
+    editable: Editable | None = None
+
+
+class Complete(Wire):
+    text: str
+    """The prompt up to the cursor."""
+
+
+class Completion(Wire):
+    text: str
+    detail: str = ""
+
+
+class Completions(Wire):
+    replaces: str
+    """The end of the given text, which a picked item replaces."""
+    items: tuple[Completion, ...]
+
+
+class Withdrawn(Wire):
+    """An approval that no longer needs an answer."""
+
+    id: str

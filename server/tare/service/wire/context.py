@@ -1,0 +1,156 @@
+"""The inspector."""
+
+from typing import Literal
+
+from tare.schema.blocks import Kind, State
+from tare.schema.entries import Section
+from tare.service.wire.base import SessionRef, Wire
+
+
+class Row(Wire):
+    """One block."""
+
+    id: str
+    section: Section
+    kind: Kind
+    label: str
+    tokens: int
+    """Its full weight."""
+    sent_tokens: int
+    """What it adds to the next request."""
+    state: State
+    role: str
+    time: str
+    tag: str
+    """For a block that is not sent whole: its state, and why."""
+    heavy: bool
+    """One of the few that weigh most."""
+
+
+class Total(Wire):
+    """A section, or an MCP server's tools."""
+
+    id: str
+    """The section; or the server's name, which can be excluded like a block."""
+    label: str
+    count: int
+    sent_tokens: int
+
+
+class LastCall(Wire):
+    estimated: int
+    reported: int
+    """Cached tokens included."""
+
+
+class Suggestion(Wire):
+    block_id: str
+    reason: str
+
+
+class Inspection(Wire):
+    estimated: int
+    """The sum of the blocks' `sentTokens`."""
+    window: int
+    last_call: LastCall | None
+    blocks: tuple[Row, ...]
+    session_id: str
+    model: str
+    approximate: bool
+    """The model's own tokenizer is not at hand."""
+    headline: str
+    """`96,310 / 200,000 est.`"""
+    last_call_text: str
+    footer: str
+    sections: tuple[Total, ...]
+    servers: tuple[Total, ...]
+    suggestions: tuple[Suggestion, ...]
+    """Excluding all their blocks, or `/trim`, takes them."""
+    kept_out: int
+    """Tokens that sub-agents read and this session never had to."""
+    compacted: bool
+    """There is a summary to edit or undo."""
+    notices: tuple[str, ...]
+
+
+class Blocks(SessionRef):
+    block_ids: tuple[str, ...]
+
+
+class Compact(SessionRef):
+    focus: str | None = None
+    model: str | None = None
+
+
+class Change(SessionRef):
+    """A change that has not been made yet. Give one of these."""
+
+    exclude: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    model: str | None = None
+    compact: bool = False
+
+
+class Forecast(Wire):
+    tokens_freed: int
+    """Negative when the request grows."""
+    saved_per_call: float | None
+    """Dollars; null for a model without prices."""
+    rewrite_cost: float | None
+    """Dollars, once."""
+    repaid_after: int | None
+    """Calls; 0 for at once, null for never."""
+    dropped_reasoning: tuple[str, ...]
+    text: str
+    """All of it in one line."""
+
+
+class BlockRef(SessionRef):
+    block_id: str
+
+
+class BlockText(Wire):
+    label: str
+    text: str
+    sent: str | None
+    """What the next request holds for it: the same, a stub, or null for nothing."""
+    whole: str | None
+    """The full output, where the model got only its head and tail."""
+
+
+class CallRef(SessionRef):
+    entry_id: int | None = None
+    """A reply's entry; null for the latest."""
+
+
+class PastRequest(Wire):
+    entry_id: int
+    body: str
+    """JSON."""
+    exact: bool
+    """The rebuilt request has the hash that was logged with the call."""
+
+
+class CallPoint(Wire):
+    entry_id: int
+    time: str
+    model: str
+    estimated: int
+    reported: int
+    cached: int
+    cost: float | None
+    events: tuple[Literal["prune", "compaction", "exclusion", "cacheMiss"], ...]
+
+
+class Calls(Wire):
+    calls: tuple[CallPoint, ...]
+
+
+class FileInContext(Wire):
+    path: str
+    sent_tokens: int
+    pinned: bool
+
+
+class Files(Wire):
+    files: tuple[FileInContext, ...]
