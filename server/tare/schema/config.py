@@ -15,8 +15,8 @@ class Table(BaseModel):
 
 class ProviderConfig(Table):
     api: Api | None = None
-    base_url: str | None = None
-    api_key_env: str | None = None
+    base_url: str | None = Field(default=None, pattern=r"(?i)^https?://")
+    api_key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
     stall_seconds: PositiveFloat = 300
 
 
