@@ -1,22 +1,24 @@
-"""Where a request asks for its prefix to be cached."""
+"""Where a request asks for its prefix to be cached, and which earlier requests still are."""
+
+from collections.abc import Sequence
 
 from tare.schema.blocks import Context
-from tare.schema.entries import Reply
+from tare.schema.entries import Entry, Reply
+from tare.schema.models import Profile
+
+_LONGEST_LIFETIME = 24 * 3600
 
 
 def place_breakpoints(context: Context) -> None:
     """After the tools, at the edge of the pruned part, on what is cached, and at the end.
 
-    A read looks back only 20 positions from a breakpoint, so the longest prefix that an earlier
-    call wrote gets one of its own, however much has been added or changed since.
+    A read looks back only 20 positions from a breakpoint, so the longest prefix that is still
+    cached gets one of its own, however much has been added or changed since. Assembly reads no
+    clock: the time of the newest entry stands in for now.
     """
-    name = context.profile.name
-    written = {
-        mark
-        for entry in context.entries
-        if type(entry) is Reply and entry.usage and entry.call.profile.name == name
-        for mark in entry.call.marks
-    }
+    now = context.entries[-1].time if context.entries else 0
+    replies = live_calls(context.entries, context.profile, now)
+    written = {mark for reply in replies for mark in reply.call.marks}
     head = edge = cached = end = None
     for block in context.blocks:
         if block.sent is None or block.origin.kind == "reasoning":
@@ -32,3 +34,26 @@ def place_breakpoints(context: Context) -> None:
     for chosen in (head, edge, cached, end):
         if chosen:
             chosen.breakpoint = True
+
+
+def live_calls(entries: Sequence[Entry], profile: Profile, now: float) -> list[Reply]:
+    """The calls, on any branch, whose requests this model's cache still holds. Newest first."""
+    live = []
+    for entry in reversed(entries):
+        if type(entry) is not Reply or not was_cached(entry):
+            continue
+        age, made = now - started(entry), entry.call.profile
+        if age > _LONGEST_LIFETIME:
+            break
+        if age < made.cache_seconds and made.model == profile.model:
+            live.append(entry)
+    return live
+
+
+def was_cached(reply: Reply) -> bool:
+    """Whether the provider took in a request that Tare made."""
+    return bool(reply.call.marks and (reply.usage or reply.parts))
+
+
+def started(reply: Reply) -> float:
+    return reply.time if reply.call.started is None else reply.call.started

@@ -1,0 +1,80 @@
+"""Blocks that are worth excluding, and why."""
+
+from collections.abc import Mapping
+
+from tare.schema.blocks import Block, Context
+from tare.schema.entries import FileCopy
+
+_OUTPUTS = ("toolResult", "command", "attachment")
+# Below this the stub that replaces a block weighs about as much.
+_WORTHWHILE_TOKENS = 50
+_HUGE_TOKENS = 5_000
+_UNUSED_CALLS = 10
+
+
+def suggest(context: Context, digests: Mapping[str, str | None]) -> list[tuple[Block, str]]:
+    """In the order of the request. Of two copies, the pinned or else the newer one stays."""
+    stale = set(stale_copies(context, digests))
+    whole = [block for block in context.blocks if block.state == "included" and block.sent]
+    calls = max((block.step for block in whole), default=0)
+    used = {path: block.step for block in context.blocks for path in touched_paths(block)}
+    texts: dict[int, Block] = {}
+    copies: dict[str, list[Block]] = {}
+    found = []
+    for block in [*(it for it in whole if it.section == "pins"), *reversed(whole)]:
+        origin, file = block.origin, block.origin.file
+        twin = texts.setdefault(origin.content.digest, block)
+        if file:
+            others = copies.setdefault(file.path, [])
+            twin = next((it for it in others if _holds(it.origin.file, file)), twin)
+            others.append(block)
+        if not _is_optional(block):
+            continue
+        unused = calls - (used[file.path] if file else block.step)
+        if file and block in stale:
+            fate = "is gone" if digests.get(file.path, "") is None else "has changed since"
+            found.append((block, f"{file.path} {fate}"))
+        elif twin is not block:
+            found.append((block, f"duplicate of block {twin.id}"))
+        elif block.sent_tokens >= _HUGE_TOKENS and unused >= _UNUSED_CALLS:
+            found.append((block, f"{block.sent_tokens:,} tokens, unused for {unused:,} calls"))
+    return found[::-1]
+
+
+def stale_copies(context: Context, digests: Mapping[str, str | None]) -> list[Block]:
+    """The sent blocks that show an older version of a file than `digests` names."""
+    changed_later: set[str] = set()
+    stale = []
+    for block in reversed(context.blocks):
+        file, outcome = block.origin.file, block.origin.outcome
+        if file and block.sent and block.state == "included":
+            if file.digest is None:
+                is_stale = file.path in changed_later
+            else:
+                is_stale = digests.get(file.path, file.digest) != file.digest
+            if is_stale:
+                stale.append(block)
+        if outcome:
+            changed_later.update(change.path for change in outcome.changes)
+    return stale[::-1]
+
+
+def touched_paths(block: Block) -> list[str]:
+    """The files that a block shows or changed."""
+    origin = block.origin
+    changed = [change.path for change in origin.outcome.changes] if origin.outcome else []
+    return [origin.file.path, *changed] if origin.file else changed
+
+
+def _is_optional(block: Block) -> bool:
+    outcome = block.origin.outcome
+    if block.kind not in _OUTPUTS or block.restored or (outcome and outcome.keep):
+        return False
+    return block.sent_tokens >= _WORTHWHILE_TOKENS
+
+
+def _holds(outer: FileCopy | None, inner: FileCopy) -> bool:
+    if outer is None or outer.digest is None or outer.digest != inner.digest:
+        return False
+    reaches = outer.end is None or (inner.end is not None and inner.end <= outer.end)
+    return outer.start <= inner.start and reaches
