@@ -133,15 +133,20 @@ def _allow(root: Path, kind: str, rule: str) -> None:
 @contextmanager
 def _saved_for(root: Path) -> Iterator[Any]:
     """This project's table in the user's config, written back if it is changed."""
-    import tomlkit
+    import tomlkit.items
 
     path = user_file().resolve()
     with locked(path):
         read_config(path)
         text = read_saved(path)
         document: Any = tomlkit.parse(text)
-        document.setdefault("projects", tomlkit.table(is_super_table=True))
-        document["projects"].setdefault(str(root), {})
+        projects = document.get("projects", {})
+        if isinstance(projects, tomlkit.items.InlineTable):
+            projects.setdefault(str(root), {})
+        elif str(root) not in projects:
+            # Left to itself, tomlkit may put the header above keys that it would then capture.
+            header = f"[projects.{tomlkit.key(str(root)).as_string()}]"
+            document = tomlkit.parse(f"{text.rstrip()}\n\n{header}\n".lstrip())
         unchanged = document.as_string()
         yield document["projects"][str(root)]
         edited = document.as_string()

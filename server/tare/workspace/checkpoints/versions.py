@@ -1,0 +1,118 @@
+"""One file across several turns: taking their changes back, and showing them as a diff."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from tare.schema.text import well_formed
+from tare.workspace.checkpoints.store import Difference, Node, Store
+from tare.workspace.files import exact_bytes
+from tare.workspace.line_changes import hunks, merge
+
+Span = tuple[str, str]
+
+NOT_COPIED = {
+    "large": "it is too large for checkpoints",
+    "secret": "it may hold secrets, so it was not copied",
+    "unreadable": "it could not be read",
+    "ignored": "it was ignored, so it was not copied",
+}
+
+
+class Version(NamedTuple):
+    data: bytes
+    mode: int | None
+    """None for a symlink, whose data is its target."""
+
+    @property
+    def is_text(self) -> bool:
+        return b"\0" not in self.data
+
+    @property
+    def lines(self) -> list[str]:
+        return re.findall(r"[^\n]*\n|[^\n]+", self.data.decode(errors="surrogateescape"))
+
+
+class LeftAlone(Exception):
+    """Its message is the reason."""
+
+
+def histories(store: Store, spans: Sequence[Span]) -> dict[str, list[Difference]]:
+    """Each path's changes, the newest first."""
+    found: dict[str, list[Difference]] = {}
+    for span in reversed(spans):
+        for difference in store.differences(*span):
+            found.setdefault(difference.path, []).append(difference)
+    return dict(sorted(found.items()))
+
+
+def version_of(store: Store, node: Node | None) -> Version | None:
+    if node is None:
+        return None
+    if not node.copied:
+        raise LeftAlone(NOT_COPIED[node.kind])
+    return Version(store.get(node.id), node.mode if node.kind == "file" else None)
+
+
+def without(store: Store, now: Version | None, change: Difference) -> Version | None:
+    """The file as it would be had the turn not changed it."""
+    before = version_of(store, change.before)
+    if now == before or now == (after := version_of(store, change.after)):
+        return before
+    if now is None:
+        raise LeftAlone("it was deleted since")
+    if before and after and None not in (before.mode, after.mode, now.mode):
+        mode = before.mode if now.mode == after.mode else now.mode
+        if now.data in (before.data, after.data):
+            return Version(before.data, mode)
+        if before.data == after.data:
+            return Version(now.data, mode)
+        if before.is_text and after.is_text and now.is_text:
+            merged = merge(after.lines, before.lines, now.lines)
+            if merged is not None:
+                return Version(exact_bytes("".join(merged)), mode)
+    raise LeftAlone("it conflicts with changes made since")
+
+
+def unified_diff(store: Store, spans: Sequence[Span]) -> str:
+    out = []
+    for path, changes in histories(store, spans).items():
+        try:
+            runs = list(_runs(store, [change for change in changes if not change.ignored]))
+        except LeftAlone as reason:
+            out.append(f"File {path} changed; {reason}\n")
+        else:
+            out += [_patch(path, old, new) for old, new in reversed(runs) if old != new]
+    return well_formed("".join(out))
+
+
+def _runs(store: Store, changes: list[Difference]) -> Iterator[tuple[Version | None, ...]]:
+    """Old and new versions. Turns are joined, unless the user changed their lines in between."""
+    start = end = version_of(store, changes[0].after) if changes else None
+    for change in changes:
+        try:
+            start = without(store, start, change)
+        except LeftAlone:
+            yield start, end
+            start, end = version_of(store, change.before), version_of(store, change.after)
+    yield start, end
+
+
+def _patch(path: str, old: Version | None, new: Version | None) -> str:
+    out = f"diff --git a/{path} b/{path}\n"
+    if old and new:
+        if old.mode != new.mode:
+            out += f"old mode {_mode(old)}\nnew mode {_mode(new)}\n"
+    elif only := old or new:
+        out += f"{'deleted' if old else 'new'} file mode {_mode(only)}\n"
+    names = f"a/{path}" if old else "/dev/null", f"b/{path}" if new else "/dev/null"
+    old, new = old or Version(b"", None), new or Version(b"", None)
+    if old.data == new.data:
+        return out
+    if not (old.is_text and new.is_text):
+        return f"{out}Binary files {names[0]} and {names[1]} differ\n"
+    return f"{out}--- {names[0]}\n+++ {names[1]}\n{hunks(old.lines, new.lines, context=3)}"
+
+
+def _mode(version: Version) -> str:
+    return "120000" if version.mode is None else f"10{version.mode:04o}"
