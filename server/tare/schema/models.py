@@ -104,3 +104,16 @@ class Endpoint:
 
     def __repr__(self) -> str:
         return f"Endpoint({self.provider})"
+
+
+@dataclass(frozen=True, slots=True)
+class ServerFacts:
+    """What a server says of a model that the catalogue does not know. None where it is silent."""
+
+    window: int | None = None
+    max_output: int | None = None
+    tools: bool | None = None
+    images: bool | None = None
+    alternates: bool = False
+    reached: bool = True
+    """False if the server is not running, so that it is worth asking again."""
