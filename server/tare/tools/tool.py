@@ -1,13 +1,32 @@
 """What a tool is, and what it is given to work with."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Generic, Protocol, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tare.schema.config import Config
 from tare.schema.entries import Mode, Outcome, ToolSpec
+from tare.schema.errors import TareError
 from tare.schema.ports import Approver, Blobs, Editor
+
+
+@dataclass(slots=True)
+class Grants:
+    """What the user has allowed for the rest of a session."""
+
+    edits: bool = False
+    """Ordinary edits."""
+    prefixes: set[str] = field(default_factory=set)
+    commands: set[str] = field(default_factory=set)
+    """Whole commands, letter for letter."""
+    paths: set[Path] = field(default_factory=set)
+    """Guarded files and folders that may be read."""
+    tools: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +51,8 @@ class Frame:
     """Longer output is cut to its head and tail."""
     on_output: Callable[[str], None]
     """Streams a running command's output to the client."""
+    grants: Grants = field(default_factory=Grants)
+    """Pass the session's `Toolbox.grants`, or an answer "for this session" is forgotten."""
 
 
 class Tool(Protocol):
@@ -43,3 +64,77 @@ class Tool(Protocol):
 
     async def run(self, arguments: dict[str, Any], frame: Frame) -> Outcome:
         """Ask what has to be asked, then act. A TareError becomes an error result."""
+
+
+class ToolArguments(BaseModel):
+    """A base for a tool's arguments. An unknown one is refused, as it is usually a misspelling."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+ArgumentsT = TypeVar("ArgumentsT", bound=BaseModel)
+
+
+class TypedTool(ABC, Generic[ArgumentsT]):
+    """A tool whose definition and validation both come from one model of its arguments."""
+
+    name: str
+    description: str
+    Arguments: type[ArgumentsT]
+
+    @cached_property
+    def spec(self) -> ToolSpec:
+        schema = self.Arguments.model_json_schema()
+        schema.pop("description", None)
+        parameters = _compact(schema, schema.get("$defs", {}))
+        return ToolSpec(name=self.name, description=self.description, parameters=parameters)
+
+    def read_only(self, arguments: dict[str, Any]) -> bool:
+        return False
+
+    async def run(self, arguments: dict[str, Any], frame: Frame) -> Outcome:
+        # Models often send null for an argument that they mean to leave out.
+        given = {name: value for name, value in arguments.items() if value is not None}
+        try:
+            valid = self.Arguments.model_validate(given)
+        except ValidationError as error:
+            faults = "; ".join(
+                f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+                for fault in error.errors()[:5]
+            )
+            raise TareError(f"Invalid arguments. {faults}. {usage(self.spec)}") from None
+        return await self.act(valid, frame)
+
+    @abstractmethod
+    async def act(self, arguments: ArgumentsT, frame: Frame) -> Outcome: ...
+
+
+def usage(spec: ToolSpec) -> str:
+    """Reminds the model how a tool is called."""
+    required = spec.parameters.get("required", ())
+    names = [name + "?" * (name not in required) for name in spec.parameters.get("properties", ())]
+    return f"Call {spec.name} with a JSON object: {{{', '.join(names)}}}."
+
+
+def _compact(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """Keep only what a model needs, since every request carries it. Validation has the rest."""
+    if "$ref" in schema:
+        rest = {key: value for key, value in schema.items() if key != "$ref"}
+        return _compact(definitions[schema["$ref"].rpartition("/")[2]] | rest, definitions)
+    choices = [choice for choice in schema.get("anyOf", ()) if choice != {"type": "null"}]
+    if len(choices) == 1:
+        rest = {key: value for key, value in schema.items() if key != "anyOf"}
+        return _compact(choices[0] | rest, definitions)
+    kept = {key: value for key, value in schema.items() if key in ("type", "description", "enum")}
+    if "const" in schema:
+        kept["enum"] = [schema["const"]]
+    if choices:
+        kept["anyOf"] = [_compact(choice, definitions) for choice in choices]
+    if "items" in schema:
+        kept["items"] = _compact(schema["items"], definitions)
+    if "properties" in schema:
+        properties = schema["properties"].items()
+        kept["properties"] = {name: _compact(value, definitions) for name, value in properties}
+    if "required" in schema:
+        kept["required"] = schema["required"]
+    return kept
