@@ -1,9 +1,228 @@
-"""The command line's grammar."""
+"""The command line's grammar. Each command imports what it needs only when it runs."""
+
+import importlib
+import io
+import sys
+from collections.abc import Callable
+from typing import Any
 
 import click
 
+_Command = Callable[..., None]
 
-@click.group()
+_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+_dry_run = click.option("--dry-run", is_flag=True, help="Only say what it would save and cost.")
+_model = click.option("--model", metavar="P/M", help="Use this provider's model.")
+_session = click.argument("session")
+_any_session = click.argument("session", required=False)
+_blocks = click.argument("blocks", metavar="BLOCK...", nargs=-1, required=True)
+
+
+def _run(action: str, **arguments: Any) -> None:
+    from tare.cli.running import run
+
+    module, _, name = action.rpartition(".")
+    run(getattr(importlib.import_module(f"tare.cli.{module}"), name)(**arguments))
+
+
+def _chat_options(command: _Command) -> _Command:
+    options = [
+        click.option("-p", "--print", "text", metavar="TEXT", help="Run one turn, and exit."),
+        click.option("-c", "--continue", "resume", is_flag=True, help="Use the latest session."),
+        click.option("--session", metavar="ID", help="Use this session."),
+        _model,
+        click.option("--yes", is_flag=True, help="With -p: approve commands and ordinary edits."),
+        _json,
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _chat(text: str | None, yes: bool, as_json: bool, **start: Any) -> None:
+    if start["resume"] and start["session"]:
+        raise click.UsageError("Give --continue or --session, not both.")
+    if text is not None or not sys.stdin.isatty():
+        _run("one_turn.one_turn", text=text or "", yes=yes, as_json=as_json, **start)
+    elif yes or as_json:
+        raise click.UsageError("--yes and --json need -p TEXT. In a chat, /mode sets what asks.")
+    elif not sys.stdout.isatty():
+        raise click.UsageError("A chat needs a terminal. To keep one answer, give -p TEXT.")
+    else:
+        _run("chat.client.converse", **start)
+
+
+@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="tare-ls", message="tare %(version)s")
-def tare() -> None:
-    """A coding agent that shows, weighs and lets you change what the model gets."""
+@_chat_options
+@click.pass_context
+def tare(invocation: click.Context, /, **options: Any) -> None:
+    """A coding agent that shows, weighs and lets you change what the model gets.
+
+    With no command, it opens a chat. The workspace is the current folder, and an optional
+    SESSION defaults to its latest.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if not invocation.invoked_subcommand:
+        _chat(**options)
+    elif any(value not in (None, False) for value in options.values()):
+        raise click.UsageError(f"Put the options after `{invocation.invoked_subcommand}`.")
+
+
+@tare.command()
+@_chat_options
+def chat(**options: Any) -> None:
+    """Open a chat, or run one turn with -p or piped input."""
+    _chat(**options)
+
+
+@tare.command()
+@click.option("--stdio", is_flag=True, help="Speak on stdin and stdout, as it does anyway.")
+def serve(stdio: bool) -> None:
+    """Run the language server."""
+    from tare.lsp import server
+
+    server.serve()
+
+
+@tare.command()
+@_any_session
+@click.option("--all", "everything", is_flag=True, help="List every block, in order.")
+@_json
+def context(**arguments: Any) -> None:
+    """Show what the next request holds."""
+    _run("context.inspect", **arguments)
+
+
+@tare.command()
+@_session
+@_blocks
+@_dry_run
+@_json
+def exclude(**arguments: Any) -> None:
+    """Stop sending these blocks."""
+    _run("context.select", exclude=True, **arguments)
+
+
+@tare.command()
+@_session
+@_blocks
+@_dry_run
+@_json
+def include(**arguments: Any) -> None:
+    """Send excluded or pruned blocks again."""
+    _run("context.select", exclude=False, **arguments)
+
+
+@tare.command()
+@_session
+@_model
+@click.option("--focus", metavar="TEXT", help="What the summary should serve.")
+@_dry_run
+@_json
+def compact(**arguments: Any) -> None:
+    """Replace older history by a summary."""
+    _run("context.compact", **arguments)
+
+
+@tare.command()
+@_session
+@click.argument("block")
+@click.option("--whole", is_flag=True, help="All of an output that was cut for the model.")
+@_json
+def show(**arguments: Any) -> None:
+    """Print a block's text."""
+    _run("context.block_text", **arguments)
+
+
+@tare.command()
+@_any_session
+@click.option("--call", type=int, metavar="N", help="The entry id of its reply; else the latest.")
+@_json
+def request(**arguments: Any) -> None:
+    """Print the exact request of a past call."""
+    _run("context.request", **arguments)
+
+
+@tare.command()
+@_session
+@_json
+def replay(**arguments: Any) -> None:
+    """Show what a session costs with and without pruning."""
+    _run("archive.replay", **arguments)
+
+
+@tare.command("import")
+@click.argument("file", required=False)
+@_json
+def import_(file: str | None, as_json: bool) -> None:
+    """Import a Claude Code, Codex or pi transcript.
+
+    With no FILE, pick among this workspace's.
+    """
+    if file is not None:
+        _run("archive.import_file", file=file, as_json=as_json)
+    elif sys.stdin.isatty() and sys.stdout.isatty() and not as_json:
+        _run("chat.client.converse", first="/import")
+    else:
+        raise click.UsageError("Name the FILE to import.")
+
+
+@tare.command()
+@_json
+def sessions(**arguments: Any) -> None:
+    """List this workspace's sessions."""
+    _run("archive.list_sessions", **arguments)
+
+
+@tare.command()
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@_json
+def search(**arguments: Any) -> None:
+    """Search every session of this workspace."""
+    _run("archive.search", **arguments)
+
+
+@tare.command()
+@_any_session
+@_json
+def tree(**arguments: Any) -> None:
+    """List every entry of a session, on every branch."""
+    _run("archive.tree", **arguments)
+
+
+@tare.command()
+@_session
+@click.argument("words", metavar="TITLE", nargs=-1, required=True)
+def rename(**arguments: Any) -> None:
+    """Give a session a title."""
+    _run("archive.rename", **arguments)
+
+
+@tare.command()
+@_session
+@click.option("--yes", is_flag=True, help="Do not ask.")
+def delete(session: str, yes: bool) -> None:
+    """Delete a session for good."""
+    if not yes and sys.stdin.isatty():
+        click.confirm(f"Delete session {session!r} for good?", abort=True, err=True)
+    _run("archive.delete", session=session)
+
+
+@tare.command()
+@click.argument("provider", required=False)
+def login(provider: str | None) -> None:
+    """Check a provider's key and store it.
+
+    The key is read without echo, or from a pipe.
+    """
+    _run("setup.log_in", provider=provider)
+
+
+@tare.command()
+@_json
+def doctor(**arguments: Any) -> None:
+    """Check the config, keys, endpoints and tokenizers."""
+    _run("setup.examine", **arguments)

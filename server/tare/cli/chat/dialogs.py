@@ -1,0 +1,143 @@
+"""What the prompt can be asked for besides a message: an approval, a choice, a key."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from tare.cli.harmless import spelt_out
+from tare.cli.views.screen import clipped, plain
+from tare.schema.ports import Approval, Decision, Verdict
+from tare.service.wire.chat import MenuItem
+
+Answer = TypeVar("Answer")
+
+_LETTERS: dict[Decision, str] = {"once": "y", "session": "s", "always": "a", "deny": "n"}
+_WORDS = {"yes": "y", "no": "n", "session": "s", "always": "a"}
+_MENU_ROWS = 10
+
+
+class Dialog(Generic[Answer]):
+    borrows_prompt = True
+    """What is typed is for it alone: any draft is put aside meanwhile."""
+    secret = False
+
+    def __init__(self) -> None:
+        self.answer: asyncio.Future[Answer | None] = asyncio.get_running_loop().create_future()
+
+    def view(self) -> RenderableType:
+        raise NotImplementedError
+
+    def enter(self, line: str) -> bool:
+        """False if the line is not for this dialog."""
+        raise NotImplementedError
+
+    def edited(self, line: str) -> None:
+        pass
+
+    def move(self, step: int) -> None:
+        pass
+
+    def give(self, answer: Answer | None) -> bool:
+        if not self.answer.done():
+            self.answer.set_result(answer)
+        return True
+
+
+class Question(Dialog[Verdict]):
+    """Only a line that was begun after the choices appeared can answer. Others are messages."""
+
+    borrows_prompt = False
+
+    def __init__(self, approval: Approval) -> None:
+        super().__init__()
+        self._approval = approval
+        self._offered = False
+        self._listening = False
+        self._line = ""
+
+    def offer(self) -> None:
+        self._offered = True
+        self.edited(self._line)
+
+    def edited(self, line: str) -> None:
+        self._line = line
+        self._listening |= self._offered and not line
+
+    def enter(self, line: str) -> bool:
+        if not self._listening or self.answer.done():
+            return False
+        word, _, reason = line.strip().partition(" ")
+        letter = word.lower() if reason else _WORDS.get(word.lower(), word.lower())
+        if letter == "n":
+            return self.give(Verdict(decision="deny", reason=reason.strip() or None))
+        for option in self._approval.options:
+            if _LETTERS[option.decision] == letter and not reason:
+                return self.give(Verdict(decision=option.decision))
+        return False
+
+    def view(self) -> RenderableType:
+        if not self._offered:
+            return Group()
+        if not self._listening:
+            return plain("To answer, first send your message or clear it (Ctrl-U).", "yellow")
+        choices = [
+            Text.assemble((f"  {_LETTERS[option.decision]}  ", "bold"), spelt_out(option.label))
+            for option in self._approval.options
+        ]
+        lines = self._approval.detail.count("\n") + (self._approval.diff or "").count("\n")
+        length = f" It has {lines + 1:,} lines above." if lines > 10 else ""
+        hint = f"Type a letter and Enter; `n REASON` tells the model why.{length}"
+        return Group(*choices, plain(hint, "yellow"))
+
+
+class Picker(Dialog[MenuItem]):
+    def __init__(self, title: str, items: Sequence[MenuItem]) -> None:
+        super().__init__()
+        self._title = title
+        self._items = items
+        self.edited("")
+
+    def edited(self, line: str) -> None:
+        words = line.casefold().split()
+        self._matches = [
+            item
+            for item in self._items
+            if all(word in f"{item.label} {item.detail}".casefold() for word in words)
+        ]
+        self._at = next((at for at, item in enumerate(self._matches) if item.current), 0)
+
+    def move(self, step: int) -> None:
+        self._at = (self._at + step) % max(len(self._matches), 1)
+
+    def enter(self, line: str) -> bool:
+        return self.give(self._matches[self._at]) if self._matches else True
+
+    def view(self) -> RenderableType:
+        top = max(0, min(self._at - _MENU_ROWS // 2, len(self._matches) - _MENU_ROWS))
+        rows = [
+            clipped(
+                (f"❯ {item.label}", "bold cyan") if at == self._at else f"  {item.label}",
+                (f"{' (current)' * item.current}  {item.detail}", "dim"),
+            )
+            for at, item in enumerate(self._matches[top : top + _MENU_ROWS], top)
+        ]
+        place = f"{self._at + 1} of {len(self._matches):,}" if rows else "Nothing matches"
+        hint = f"{place} · type to narrow · ↑↓ and Enter to pick · Esc to close"
+        return Group(clipped((self._title, "bold")), *rows, clipped((hint, "dim")))
+
+
+class Secret(Dialog[str]):
+    secret = True
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self._title = title
+
+    def enter(self, line: str) -> bool:
+        return self.give(line.strip() or None)
+
+    def view(self) -> RenderableType:
+        return plain(self._title, "bold")

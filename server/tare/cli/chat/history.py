@@ -1,0 +1,30 @@
+"""What was typed in this workspace before."""
+
+import contextlib
+from collections.abc import Iterable
+from pathlib import Path
+
+from prompt_toolkit.history import FileHistory
+
+from tare.workspace import places
+from tare.workspace.locks import make_private
+
+
+class PrivateHistory(FileHistory):
+    """A full or read-only disk costs the history, and never the message."""
+
+    def __init__(self, root: Path) -> None:
+        self._path = places.workspace_folder(root) / "typed"
+        super().__init__(self._path)
+
+    def load_history_strings(self) -> Iterable[str]:
+        with contextlib.suppress(OSError):
+            yield from super().load_history_strings()
+
+    def store_string(self, string: str) -> None:
+        if string.lstrip().startswith("/login"):  # It may be followed by a key.
+            return
+        with contextlib.suppress(OSError):
+            make_private(self._path.parent)
+            self._path.touch(mode=0o600)
+            super().store_string(string)

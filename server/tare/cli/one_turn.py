@@ -1,0 +1,104 @@
+"""`tare chat -p`: one turn for a script."""
+
+import asyncio
+import signal
+import sys
+
+from tare.cli.output import note, progress, say, say_json, show
+from tare.cli.piped import read_piped
+from tare.cli.running import Unattended, on_signal, service
+from tare.cli.starting import first_session
+from tare.schema.errors import TareError, explain
+from tare.service import chat, inspector, sessions
+from tare.service.app import App
+from tare.service.feed import News
+from tare.service.wire.base import SessionRef
+from tare.service.wire.chat import Send, Sent
+from tare.service.wire.transcript import Item, TranscriptChanged
+
+_INTERRUPTED = 128 + signal.SIGINT
+
+
+class _Watcher:
+    def __init__(self) -> None:
+        self.activity = "working"
+        self.own_output: dict[str, Item] = {}
+        """Of a `!command`, which is its answer."""
+
+    def hear(self, news: News) -> None:
+        if isinstance(news, TranscriptChanged):
+            self.activity = news.status.activity or "working"
+            for item in (placed.item for placed in news.placed):
+                if item.kind in ("command", "output") and not item.live:
+                    self.own_output[item.id] = item
+
+
+async def one_turn(
+    text: str, session: str | None, resume: bool, model: str | None, yes: bool, as_json: bool
+) -> int:
+    text = _joined(text, await read_piped())
+    watcher = _Watcher()
+    async with service(Unattended(yes=yes), watcher.hear) as app:
+        reference = await first_session(app, session, resume)
+        transcript = await sessions.open_session(app, reference)
+        for warning in transcript.status.warnings:
+            note(warning)
+        if model:
+            await chat.send(app, Send(session_id=reference.session_id, text=f"/model {model}"))
+        try:
+            with progress(lambda: watcher.activity):
+                sent = await _send(app, reference, text)
+        except chat.TurnFailed as error:
+            note(explain(error))
+            note(f"Your message is kept in session {reference.session_id}.")
+            return 1
+        answer = sent.text or _command_answer(sent)
+        if sent.stop_reason != "endTurn":
+            note(f"The turn stopped early: {sent.stop_reason}.")
+        if as_json:
+            session_id = sent.switch_to or reference.session_id
+            say_json({"sessionId": session_id, "text": answer, "stopReason": sent.stop_reason})
+        elif sent.view == "context":
+            from tare.cli.views.inspector import Inspector
+
+            inspection = await inspector.inspect(app, reference)
+            show(Inspector(inspection, everything=sent.message == "all", more="/context all"))
+        elif sent.text and sys.stdout.isatty():
+            from tare.cli.views.markdown import Markdown
+
+            show(Markdown(answer))
+        elif answer:
+            say(answer)
+    return _INTERRUPTED if sent.stop_reason == "cancelled" else 0
+
+
+def _joined(text: str, piped: str) -> str:
+    message = "\n\n".join(part for part in (text, piped.rstrip("\n")) if part.strip())
+    if not message:
+        raise TareError("There is no message. Give -p TEXT or pipe one; a chat needs a terminal.")
+    if piped.strip() and message.lstrip().startswith("!"):
+        raise TareError("Piped input is never run as a command. Say what to do with it by -p TEXT.")
+    return message
+
+
+async def _send(app: App, reference: SessionRef, text: str) -> Sent:
+    """Ctrl-C stops the turn, and what had arrived is still the answer."""
+    stopping: list[asyncio.Task[object]] = []
+
+    def stop(_: int) -> None:
+        stopping.append(asyncio.create_task(chat.cancel(app, reference)))
+
+    with on_signal([signal.SIGINT], stop):
+        return await chat.send(app, Send(session_id=reference.session_id, text=text))
+
+
+def _command_answer(sent: Sent) -> str:
+    """A slash command's answer as text, with what to send in place of a choice."""
+    if sent.view == "login":
+        return "Run `tare login`."
+    parts = [None if sent.view else sent.message, sent.draft]
+    if sent.menu:
+        parts += [f"{item.send}\t{item.label}\t{item.detail}".rstrip() for item in sent.menu.items]
+    if sent.editable:
+        parts += [sent.editable.submit, sent.editable.text]
+    return "\n".join(filter(None, parts))

@@ -1,0 +1,72 @@
+"""Results go to stdout and all else to stderr. Scripts never wait for rich to be imported."""
+
+import asyncio
+import contextlib
+import itertools
+import json
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from tare.cli.harmless import harmless
+from tare.schema.base import Json
+from tare.schema.text import one_line
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_progress_width = 0
+
+
+def say(text: str) -> None:
+    print(harmless(text).removesuffix("\n"), flush=True)
+
+
+def say_json(result: Json | dict[str, object]) -> None:
+    print(
+        json.dumps(result.model_dump(mode="json") if isinstance(result, Json) else result),
+        flush=True,
+    )
+
+
+def show(view: "RenderableType") -> None:
+    from tare.cli.views.screen import Screen
+
+    print(Screen().render(view), end="", flush=True)
+
+
+def note(text: str) -> None:
+    _draw_progress("")
+    print(harmless(text), file=sys.stderr, flush=True)
+
+
+@contextlib.contextmanager
+def progress(doing: Callable[[], str]) -> Iterator[None]:
+    """On a terminal, a line that says what takes time, and is gone afterwards."""
+
+    async def spin() -> None:
+        began = time.monotonic()
+        await asyncio.sleep(0.3)
+        for frame in itertools.cycle(SPINNER):
+            # Half the width, since each character may be a wide one.
+            label = one_line(doing(), max(shutil.get_terminal_size().columns // 2 - 6, 2))
+            _draw_progress(f"{frame} {label} {time.monotonic() - began:.0f}s")
+            await asyncio.sleep(0.1)
+
+    task = asyncio.create_task(spin()) if sys.stderr.isatty() else None
+    try:
+        yield
+    finally:
+        if task:
+            task.cancel()
+            _draw_progress("")
+
+
+def _draw_progress(line: str) -> None:
+    global _progress_width
+    if _progress_width or line:
+        print(f"\r{' ' * _progress_width}\r{line}", end="", file=sys.stderr, flush=True)
+    _progress_width = sum(1 if char.isascii() else 2 for char in line)

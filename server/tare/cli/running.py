@@ -1,0 +1,102 @@
+"""Runs one command against the service, and ends all that it started however it stops."""
+
+import asyncio
+import contextlib
+import logging
+import signal
+import sys
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from pathlib import Path
+from typing import Any
+
+from tare.cli.output import note
+from tare.schema.errors import TareError, explain
+from tare.schema.ports import Approval, Approver, NoEditor, Verdict
+from tare.service.app import App
+from tare.service.feed import News
+
+Work = Coroutine[Any, Any, int | None]
+"""Gives the exit status, or None for success."""
+
+_ENDING = [
+    getattr(signal, name)
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+    if hasattr(signal, name)
+]
+
+
+class Unattended:
+    """Approves only what `--yes` covers, and says what it refused."""
+
+    def __init__(self, *, yes: bool = False) -> None:
+        self._yes = yes
+
+    async def approve(self, approval: Approval) -> Verdict:
+        if self._yes and approval.routine:
+            return Verdict(decision="once")
+        remedy = "--yes approves it" if approval.routine else "only a chat can approve it"
+        note(f"Refused ({remedy}): {approval.title} {approval.detail}".rstrip())
+        reason = "This needs the user's approval, and nobody can be asked in this run."
+        return Verdict(decision="deny", reason=reason)
+
+
+@contextlib.asynccontextmanager
+async def service(
+    approver: Approver | None = None, listener: Callable[[News], None] | None = None
+) -> AsyncIterator[App]:
+    app = App(Path.cwd(), NoEditor(), approver or Unattended(), listener)
+    try:
+        yield app
+    finally:
+        # An impatient second signal must not leave children behind.
+        with on_signal(_ENDING, lambda _: None):
+            await app.close()
+
+
+def latest(app: App) -> str:
+    if found := app.latest():
+        return found
+    raise TareError("This workspace has no sessions yet. `tare` starts one.")
+
+
+@contextlib.contextmanager
+def on_signal(numbers: list[signal.Signals], act: Callable[[int], object]) -> Iterator[None]:
+    """Act on the event loop. Unlike `add_signal_handler`, this also works on Windows."""
+    loop = asyncio.get_running_loop()
+    before = {
+        number: signal.signal(number, lambda got, _: loop.call_soon_threadsafe(act, got))
+        for number in numbers
+        if signal.getsignal(number) != signal.SIG_IGN  # As under nohup.
+    }
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def run(work: Work) -> None:
+    # Otherwise libraries write tracebacks, and their peers' raw text, to stderr.
+    logging.getLogger().addHandler(logging.NullHandler())
+    try:
+        status = asyncio.run(_until_signalled(work))
+    except BrokenPipeError:
+        raise  # click ends quietly, as `| head` expects.
+    except Exception as error:
+        note(explain(error))
+        status = 1
+    sys.exit(status)
+
+
+async def _until_signalled(work: Work) -> int | None:
+    task = asyncio.create_task(work)
+    received: list[int] = []
+
+    def stop(number: int) -> None:
+        if not received:
+            task.cancel()
+        received.append(number)
+
+    with on_signal(_ENDING, stop):
+        await asyncio.wait([task])
+    return 128 + received[0] if task.cancelled() and received else task.result()

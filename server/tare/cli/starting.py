@@ -1,0 +1,15 @@
+"""The session that a chat or a single turn begins in."""
+
+from tare.cli.running import latest
+from tare.service import sessions
+from tare.service.app import App
+from tare.service.wire.base import SessionRef
+from tare.service.wire.sessions import NewSession
+
+
+async def first_session(app: App, session: str | None, resume: bool) -> SessionRef:
+    if resume:
+        return SessionRef(session_id=latest(app))
+    if session is not None:
+        return SessionRef(session_id=session)
+    return await sessions.new(app, NewSession(draft=True))

@@ -1,0 +1,1 @@
+"""How the service's answers look. Only this package knows rich."""

@@ -1,0 +1,135 @@
+"""The context: a bar, then each section and its blocks."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.text import Text
+
+from tare.cli.harmless import harmless
+from tare.cli.views.screen import clipped, plain
+from tare.schema.text import counted
+from tare.service.wire.context import Inspection, Row, Total
+
+_COLOURS = {"system": "blue", "tools": "magenta", "pins": "yellow", "conversation": "green"}
+_BAR = 46
+_WIDEST = 110
+_SHOWN = {"system": 10, "tools": 3, "pins": 5, "conversation": 15}
+_SHOWN_ASIDE = 5
+
+
+class Inspector:
+    def __init__(self, inspection: Inspection, *, everything: bool, more: str) -> None:
+        """`more` is what to type in order to see every block."""
+        self._inspection = inspection
+        self._everything = everything
+        self._more = more
+        self._advice = {each.block_id: each.reason for each in inspection.suggestions}
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        seen = self._inspection
+        width = min(options.max_width, _WIDEST)
+        legend = Text(" ").join(Text(name, colour) for name, colour in _COLOURS.items())
+        yield _headline(seen, width)
+        yield _beside(legend, plain(seen.last_call_text, "dim"), width)
+        for section in seen.sections:
+            if section.count:
+                yield from self._section(section, width)
+        yield Text()
+        if seen.suggestions:
+            yield plain(f"◀ {counted(len(seen.suggestions), 'suggestion')}: /trim takes them all.")
+        if seen.kept_out:
+            yield plain(f"Sub-agents kept {seen.kept_out:,} tokens out of this context.")
+        for notice in seen.notices:
+            yield plain(notice, "yellow")
+        yield plain(f"{seen.model} · {seen.footer}".strip(" ·"), "dim")
+
+    def _section(self, section: Total, width: int) -> Iterator[Text]:
+        rows = [row for row in self._inspection.blocks if row.section == section.id]
+        yield _line(
+            "", section.label, section.sent_tokens, "", width, f"bold {_COLOURS[section.id]}"
+        )
+        if section.id == "tools":
+            for server in self._inspection.servers:
+                yield _line("  ", server.label, server.sent_tokens, "", width)
+        shown = rows if self._everything else self._chosen(rows, _SHOWN[section.id])
+        yield from _block_lines(shown, width, self._advice)
+        if hidden := len(rows) - len(shown):
+            tokens = section.sent_tokens - sum(row.sent_tokens for row in shown)
+            yield _line("  ", f"… {hidden:,} more: {self._more}", tokens, "", width, "dim")
+
+    def _chosen(self, rows: list[Row], most: int) -> list[Row]:
+        """All if they are few; else the heaviest first, then some that the user may act on."""
+        if len(rows) <= most + 2:
+            return rows
+        ranked = sorted(rows, key=lambda row: (row.sent_tokens, row.tokens), reverse=True)
+        lighter = sorted(ranked[most:], key=lambda row: row.tokens, reverse=True)
+        advised = [row for row in lighter if row.id in self._advice and row.state != "excluded"]
+        excluded = [row for row in lighter if row.state == "excluded"]
+        return ranked[:most] + advised[:_SHOWN_ASIDE] + excluded[:_SHOWN_ASIDE]
+
+
+class Outcome:
+    """After a change: the blocks that it concerned, and the new total."""
+
+    def __init__(self, inspection: Inspection, ids: Sequence[str]) -> None:
+        self._inspection = inspection
+        self._rows = [row for row in inspection.blocks if row.id in ids]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        width = min(options.max_width, _WIDEST)
+        yield from _block_lines(self._rows, width, {})
+        yield _headline(self._inspection, width)
+        for notice in self._inspection.notices:
+            yield plain(notice, "yellow")
+
+
+def _headline(inspection: Inspection, width: int) -> Text:
+    drawn = _bar(inspection, min(_BAR, width - 2))
+    return _beside(drawn, plain(inspection.headline, "bold"), width)
+
+
+def _bar(inspection: Inspection, cells: int) -> Text:
+    """Each section that sends anything has a cell, and edges that show without colour."""
+    parts = [section for section in inspection.sections if section.sent_tokens]
+    room = max(cells - 2 * len(parts), len(parts))
+    whole = max(inspection.window, inspection.estimated, 1)
+    sizes = [max(1, round(room * part.sent_tokens / whole)) for part in parts]
+    while sum(sizes) > room:
+        sizes[sizes.index(max(sizes))] -= 1
+    drawn = Text()
+    for part, size in zip(parts, sizes, strict=True):
+        drawn.append(f"▕{'█' * size}▏", _COLOURS[part.id])
+    return drawn.append("░" * (room - sum(sizes)), "dim")
+
+
+def _block_lines(rows: Sequence[Row], width: int, advice: dict[str, str]) -> Iterator[Text]:
+    id_width = max((len(row.id) for row in rows), default=0)
+    for row in rows:
+        lead = f"  {row.id:>{id_width}}  "
+        if row.section == "conversation":
+            lead += f"{row.time:5}  {set_cell_size(harmless(row.role), 9)}  "
+        if row.state != "included":
+            mark, style = row.state, "dim"
+        else:
+            mark, style = ("▲ heavy", "bold") if row.heavy else ("", "")
+        yield _line(lead, row.label, row.tokens, mark, width, style)
+        indent = " " * (id_width + 4)
+        if row.id in advice:
+            yield plain(f"{indent}◀ {advice[row.id]}", "yellow")
+        if row.tag not in ("", row.state):
+            yield clipped((indent + row.tag, "dim"))
+
+
+def _line(lead: str, label: str, tokens: int, mark: str, width: int, style: str = "") -> Text:
+    weight = f" {tokens:>9,}  {mark:9}"
+    line = clipped(lead + label)
+    line.truncate(max(width - len(weight), 8), overflow="ellipsis", pad=True)
+    line.append(weight)
+    line.stylize(style)
+    return line
+
+
+def _beside(left: Text, right: Text, width: int) -> Text:
+    gap = min(_BAR + 3, width - cell_len(right.plain)) - cell_len(left.plain)
+    return Text.assemble(left, " " * gap if gap > 1 else "\n", right)

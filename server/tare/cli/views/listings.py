@@ -1,0 +1,47 @@
+"""Sessions, search hits and the tree."""
+
+from rich.console import Group, RenderableType
+
+from tare.cli.views.screen import clipped, plain
+from tare.schema.text import counted
+from tare.service.wire.sessions import Hits, Sessions, Tree
+
+
+def sessions(found: Sessions) -> RenderableType:
+    if not found.sessions:
+        return plain("This workspace has no sessions yet. `tare` starts one.")
+    return Group(
+        *(
+            clipped(
+                (row.session_id, "cyan"),
+                (f"  {row.updated}  {counted(row.messages, 'message'):>13}  ", "dim"),
+                row.title,
+                ("" if row.origin == "new" else f"  ({row.origin})", "dim"),
+            )
+            for row in found.sessions
+        )
+    )
+
+
+def hits(found: Hits) -> RenderableType:
+    lines = []
+    for hit in found.hits:
+        place = f"  #{hit.entry_id}  {hit.time}  {hit.role}  {hit.title}"
+        lines += [clipped((hit.session_id, "cyan"), (place, "dim")), plain(f"  {hit.snippet}")]
+    if found.more:
+        lines.append(plain("There are more matches. Add a word to narrow them.", "dim"))
+    return Group(*lines) if lines else plain("Nothing matches.")
+
+
+def tree(found: Tree) -> RenderableType:
+    width = max((len(str(node.id)) for node in found.nodes), default=0)
+    return Group(
+        *(
+            clipped(
+                (f"{node.id:>{width}}", "cyan"),
+                (f"  {node.time}  {'│ ' * node.depth}{node.role or node.type:10}  ", "dim"),
+                (node.label, "dim" if node.depth else ""),
+            )
+            for node in found.nodes
+        )
+    )
