@@ -20,6 +20,7 @@ def place_breakpoints(context: Context) -> None:
     replies = live_calls(context.entries, context.profile, now)
     written = {mark for reply in replies for mark in reply.call.marks}
     head = edge = cached = end = None
+    after_stub = False
     for block in context.blocks:
         if block.sent is None or block.origin.kind == "reasoning":
             continue
@@ -27,8 +28,10 @@ def place_breakpoints(context: Context) -> None:
             head = block
             continue
         end = block
-        if block.state == "pruned":
-            edge = block
+        after_stub = after_stub or block.state == "pruned"
+        # Responses takes no breakpoint on a call, so there the edge is the result that follows.
+        if after_stub and block.origin.kind not in ("toolCall", "assistant"):
+            edge, after_stub = block, False
         if block.mark in written:
             cached = block
     for chosen in (head, edge, cached, end):

@@ -11,6 +11,7 @@ from tare.schema.entries import Reply
 from tare.schema.models import ModelFacts, Profile, Usage
 from tare.schema.text import counted
 
+_LOOK_BACK = 20
 # A fall is worth a notice when this share of what could have been read was not.
 _NOTABLE_SHARE = 0.2
 _NOTABLE_TOKENS = 1024
@@ -34,33 +35,24 @@ def cached_tokens(context: Context, scale: Scale, now: float) -> int:
     facts = scale.facts
     ends = cached_prefixes(context, facts, now)
     if facts.profile.cache != "prefix":
-        return max((tokens for block, tokens in ends if block.breakpoint), default=0)
-    longest, tokens = ends[-1] if ends else (None, 0)
+        return next((size for block, size in reversed(ends) if _is_found(block, context)), 0)
+    longest, size = ends[-1] if ends else (None, 0)
     latest = next(iter(live_calls(context.entries, facts.profile, now)), None)
     if latest is None or (longest and longest.mark == latest.call.marks[-1]):
-        return tokens
+        return size
     # The latest request was not simply extended, and it may part from this one at any block.
-    shared = {
-        block.mark
-        for block in _sent_by(latest, context, scale)
-        if block.step < 0 or _same_effort(latest, facts.profile)
-    }
-    return max([tokens, *(size for _, size in _ending_at(shared, context, facts))])
+    shared = {block.mark: latest for block in _sent_by(latest, context, scale)}
+    return max([size, *(size for _, size in _ending_at(shared, context, facts))])
 
 
 def cached_prefixes(context: Context, facts: ModelFacts, now: float) -> list[tuple[Block, int]]:
     """The last block and the size of each prefix that a live breakpoint wrote, shortest first."""
-    profile = facts.profile
-    if profile.cache == "none":
+    if facts.profile.cache == "none":
         return []
-    head = {block.mark for block in context.blocks[: _head_length(context)]}
-    marks = {
-        mark
-        for reply in live_calls(context.entries, profile, now)
-        for mark in reply.call.marks
-        if mark in head or _same_effort(reply, profile)
-    }
-    return list(_ending_at(marks, context, facts)) if marks else []
+    replies = live_calls(context.entries, facts.profile, now)
+    replies.sort(key=lambda reply: (_same_effort(reply, facts.profile), reply.id))
+    writers = {mark: reply for reply in replies for mark in reply.call.marks}
+    return list(_ending_at(writers, context, facts)) if writers else []
 
 
 def billed(size: int, cached: int, facts: ModelFacts) -> Usage:
@@ -109,17 +101,44 @@ def _notably_less(tokens: int, expected: int) -> bool:
     return expected - tokens > max(_NOTABLE_TOKENS, _NOTABLE_SHARE * expected)
 
 
-def _head_length(context: Context) -> int:
-    rest = (index for index, block in enumerate(context.blocks) if block.step >= 0)
-    return next(rest, len(context.blocks))
+def _ending_at(
+    writers: dict[int, Reply], context: Context, facts: ModelFacts
+) -> Iterator[tuple[Block, int]]:
+    """The prefixes with these marks that the provider sees as it did in the call that wrote them.
 
-
-def _ending_at(marks: set[int], context: Context, facts: ModelFacts) -> Iterator[tuple[Block, int]]:
-    size = 0
-    for block in context.blocks:
+    A change of effort leaves only the head. A model that sheds its reasoning when the user speaks
+    again loses whatever was written behind that reasoning in the finished turn.
+    """
+    sheds = facts.keeps_reasoning == "turn"
+    sent = [block for block in context.blocks if block.sent]
+    openings = iter([it.origin.entry.id for it in sent if sheds and it.origin.kind == "user"])
+    size, reasoned, turn_end = 0, False, next(openings, 0)
+    for block in sent:
         size += block.sent_tokens
-        if block.mark in marks and block.sent and size >= facts.cache_minimum:
+        if block.origin.kind == "user":
+            reasoned, turn_end = False, next(openings, 0)
+        elif block.origin.kind == "reasoning":
+            reasoned = True
+        writer = writers.get(block.mark)
+        if writer is None or size < facts.cache_minimum:
+            continue
+        shed = reasoned and writer.call.seen < turn_end
+        if block.step < 0 or (_same_effort(writer, facts.profile) and not shed):
             yield block, size
+
+
+def _is_found(end: Block, context: Context) -> bool:
+    """Messages looks back only so far from a breakpoint. A run of calls or results is one step."""
+    if end.breakpoint or context.profile.api != "messages":
+        return True
+    positions, kind = 0, end.kind
+    for block in context.blocks[context.blocks.index(end) + 1 :]:
+        if block.sent and block.sent_tokens:
+            positions += block.kind != kind or kind not in ("toolCall", "toolResult")
+            kind = block.kind
+            if block.breakpoint or positions >= _LOOK_BACK:
+                break
+    return positions < _LOOK_BACK
 
 
 def _sent_by(reply: Reply, context: Context, scale: Scale) -> list[Block]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tare.context.cache import billed, cached_tokens
 from tare.context.scale import Scale
 from tare.schema.blocks import Context
+from tare.schema.entries import UserMessage
 from tare.schema.text import counted, dollars
 
 _SMALLEST_SHOWN = 0.001
@@ -70,9 +71,13 @@ def forecast(
 
 def _costs(context: Context, scale: Scale, now: float) -> tuple[float, float] | None:
     """What it costs to send in the next call, and in each later one, when all of it is cached."""
-    facts, size = scale.facts, context.estimated
+    facts = scale.facts
     if facts.prices is None:
         return None
+    if context.blocks and context.blocks[-1].kind == "assistant":
+        # The next call opens a turn, at which some models shed the last turn's reasoning.
+        context = scale.after(context, UserMessage(text="."))
+    size = context.estimated
     first = billed(size, cached_tokens(context, scale, now), facts)
     return facts.prices.input_cost(first), facts.prices.input_cost(billed(size, size, facts))
 
