@@ -9,7 +9,7 @@ from tare.schema.errors import TareError, explain
 from tare.schema.ports import Editor
 from tare.schema.text import well_formed
 from tare.workspace import places
-from tare.workspace.checkpoints.capture import capture
+from tare.workspace.checkpoints.capture import take_tree
 from tare.workspace.checkpoints.restore import Restoration, Restored
 from tare.workspace.checkpoints.store import WAIT_SECONDS, Store, opened
 from tare.workspace.checkpoints.versions import Span, unified_diff
@@ -27,7 +27,7 @@ class Checkpoints:
 
     def take(self) -> str:
         with self._store() as store:
-            return capture(self._root, store, self._folder / "clock")
+            return take_tree(self._root, store, self._folder / "clock")
 
     def changes(self, span: Span) -> tuple[FileChange, ...]:
         with self._store() as store:

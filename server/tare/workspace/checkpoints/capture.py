@@ -33,11 +33,12 @@ class _Folder:
     folders: dict[str, "_Folder"] = field(default_factory=dict)
 
 
-def capture(root: Path, store: Store, clock: Path) -> str:
+def take_tree(root: Path, store: Store, clock: Path) -> str:
     """The tree id. `clock` is a file to touch, as stats must be compared with their own clock."""
     clock.touch(mode=0o600)
     started = clock.stat().st_mtime_ns
     scanned = _Scan(root).folder("")
+    assert scanned
     copier = _Copier(root, store)
     tree = copier.folder(scanned)
     for (folder,) in store.sql("SELECT folder FROM stamps").fetchall():
@@ -64,19 +65,22 @@ class _Scan:
         self._bytes = 0
         self._names_left = 0
 
-    def folder(self, prefix: str, all_ignored: bool = False) -> _Folder:
+    def folder(self, prefix: str, all_ignored: bool = False) -> _Folder | None:
+        """None for a folder of ignored files that are too many to note."""
+        with os.scandir(self._root / prefix) as scan:
+            entries = list(islice(scan, self._names_left + 1 if all_ignored else None))
+        if all_ignored:
+            if len(entries) > self._names_left:
+                return None
+            self._names_left -= len(entries)
         found = _Folder(prefix)
-        with os.scandir(self._root / prefix) as entries:
-            for entry in entries:
-                self._names_left -= 1
-                if all_ignored and self._names_left < 0:
-                    break
-                try:
-                    self._add(found, entry, all_ignored)
-                except FileNotFoundError:
-                    continue
-                except OSError:
-                    found.ignored[entry.name] = Node("ignored", "")
+        for entry in entries:
+            try:
+                self._add(found, entry, all_ignored)
+            except FileNotFoundError:
+                continue
+            except OSError:
+                found.ignored[entry.name] = Node("ignored", "")
         return found
 
     def _add(self, found: _Folder, entry: os.DirEntry[str], all_ignored: bool) -> None:
@@ -89,11 +93,10 @@ class _Scan:
             unlisted = path not in self._occupied
             if unlisted and not all_ignored:
                 self._names_left = _MAX_IGNORED_NAMES
-            inner = self.folder(f"{path}/", unlisted)
-            if unlisted and self._names_left < 0:
-                found.ignored[name] = Node("ignored", str(changed))
-            else:
+            if inner := self.folder(f"{path}/", unlisted):
                 found.folders[name] = inner
+            else:
+                found.ignored[name] = Node("ignored", str(changed))
         elif path in self._listed:
             found.files[name] = [status.st_mode, size, changed, status.st_ctime_ns, status.st_ino]
             self._bytes += size if size <= MAX_FILE_BYTES else 0

@@ -4,6 +4,7 @@ import contextlib
 import os
 import stat
 import uuid
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -11,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from tare.schema.ports import Editor
 from tare.schema.text import well_formed
 from tare.workspace.checkpoints.capture import MAX_FILE_BYTES
+from tare.workspace.checkpoints.moves import moved_in
 from tare.workspace.checkpoints.store import Difference, Store
 from tare.workspace.checkpoints.versions import (
     NOT_COPIED,
@@ -25,6 +27,7 @@ from tare.workspace.files import write_atomic
 from tare.workspace.saved import Stamp, stamp
 
 _IN_THE_WAY = "something else is in its place"
+_MAX_IGNORED_NAMED = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +49,7 @@ class Restoration:
         self._root, self._store, self._spans, self._editor = root, store, spans, editor
         self._histories = histories(store, spans)
         self._names: dict[str, dict[str, os.DirEntry[str]]] = {}
-        self._held: dict[str, set[str]] = {}
+        self._moved_in = moved_in(store, self._histories)
         self._steps: dict[str, _Step] = {}
         self._restored: list[str] = []
         self._kept: dict[str, str] = {}
@@ -77,8 +80,7 @@ class Restoration:
                 if self._obstacles(path):
                     raise LeftAlone(_IN_THE_WAY)
                 self._write(path)
-        kept = {well_formed(path): reason for path, reason in sorted(self._kept.items())}
-        return Restored(sorted(map(well_formed, self._restored)), kept)
+        return Restored(sorted(map(well_formed, self._restored)), _summed_up(self._kept))
 
     @contextlib.contextmanager
     def _attempt(self, path: str) -> Iterator[None]:
@@ -91,13 +93,15 @@ class Restoration:
 
     def _plan(self, path: str, changes: list[Difference]) -> None:
         version_of(self._store, changes[0].before)  # What has no copy is not even read.
+        if changes[0].ignored and (self._root / path).is_dir():
+            raise LeftAlone(NOT_COPIED["ignored"])
         was = stamp(self._root / path)
         wanted = now = self._read(path)
         for change in changes:
             wanted = without(self._store, wanted, change)
         if wanted == now:
             return
-        if any(self._is_only_copy(change) for change in changes):
+        if path in self._moved_in:
             raise LeftAlone("it was moved here from a place that checkpoints do not cover")
         self._steps[path] = _Step(now, wanted, was)
         self._check_unchanged(path)
@@ -125,17 +129,6 @@ class Restoration:
         if entry.stat().st_size > MAX_FILE_BYTES:
             raise LeftAlone(NOT_COPIED["large"])
         return Version(Path(entry).read_bytes(), stat.S_IMODE(entry.stat().st_mode))
-
-    def _is_only_copy(self, change: Difference) -> bool:
-        if change.after is None:
-            return False
-        row = os.fsencode(change.path), change.after.id
-        if not self._store.sql("SELECT 1 FROM arrivals WHERE path = ? AND id = ?", row).fetchone():
-            return False
-        # What the workspace held before that turn was only renamed.
-        if change.since not in self._held:
-            self._held[change.since] = self._store.reachable([change.since])
-        return change.after.id not in self._held[change.since]
 
     def _obstacles(self, path: str) -> list[str]:
         """The files that must go before one can be made at this path."""
@@ -202,3 +195,12 @@ class Restoration:
             for parent in PurePosixPath(path).parents[:-1]:
                 if not self._store.has(self._spans[0][0], str(parent)):
                     (self._root / parent).rmdir()
+
+
+def _summed_up(kept: dict[str, str]) -> dict[str, str]:
+    """A build's many ignored files are one line, so that they do not bury a conflict."""
+    tops = {path: path.partition("/")[0] for path in kept if kept[path] == NOT_COPIED["ignored"]}
+    many = {top: n for top, n in Counter(tops.values()).items() if n > _MAX_IGNORED_NAMED}
+    lines = {path: reason for path, reason in kept.items() if tops.get(path) not in many}
+    lines |= {f"{top}/": "the ignored files in it were not copied" for top in many}
+    return {well_formed(path): reason for path, reason in sorted(lines.items())}

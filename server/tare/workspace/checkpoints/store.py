@@ -114,14 +114,15 @@ class Store:
             return
         leaves = [None if node and node.kind == "folder" else node for node in (old, new)]
         if any(leaves):
-            leaf = Difference(path, leaves[0], leaves[1])
-            yield leaf
-            if leaf.ignored:  # It may be a folder of which nothing is known.
-                return
+            yield Difference(path, leaves[0], leaves[1])
+        # An ignored name may be a folder of which nothing is known: any file may have been in it.
+        if old and old.kind == "ignored":
+            return
+        unknown = new if new and new.kind == "ignored" else None
         olds, news = (self.folder(n.id) if n and n.kind == "folder" else {} for n in (old, new))
         for name in sorted(olds.keys() | news.keys()):
             yield from self._compare(
-                f"{path}/{name}" if path else name, olds.get(name), news.get(name)
+                f"{path}/{name}" if path else name, olds.get(name), news.get(name, unknown)
             )
 
     def reachable(self, trees: list[str]) -> set[str]:

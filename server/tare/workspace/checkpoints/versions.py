@@ -57,7 +57,9 @@ def version_of(store: Store, node: Node | None) -> Version | None:
 def without(store: Store, now: Version | None, change: Difference) -> Version | None:
     """The file as it would be had the turn not changed it."""
     before = version_of(store, change.before)
-    if now == before or now == (after := version_of(store, change.after)):
+    if now == before or (now is None and change.ignored):
+        return before
+    if now == (after := version_of(store, change.after)):
         return before
     if now is None:
         raise LeftAlone("it was deleted since")

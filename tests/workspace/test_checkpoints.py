@@ -1,0 +1,236 @@
+import os
+import random
+import shutil
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tare.schema.errors import TareError
+from tare.workspace import places
+from tare.workspace.checkpoints import Checkpoints, capture
+from tare.workspace.checkpoints.store import opened
+from tests.workspace.saving import Buffers, numbered, save
+
+
+@pytest.fixture
+def checkpoints(root):
+    return Checkpoints(root)
+
+
+@pytest.fixture
+def turn(root, checkpoints):
+    def run(files=None, remove=(), then=lambda: None):
+        before = checkpoints.take()
+        for name in remove:
+            is_folder = (root / name).is_dir() and not (root / name).is_symlink()
+            (shutil.rmtree if is_folder else os.unlink)(root / name)
+        save(root, files or {})
+        then()
+        return before, checkpoints.take()
+
+    return run
+
+
+def on_disk(root):
+    return {
+        path.relative_to(root).as_posix(): path.readlink()
+        if path.is_symlink()
+        else (path.read_bytes(), path.stat().st_mode)
+        for path in root.rglob("*")
+        if path.is_symlink() or path.is_file()
+    }
+
+
+def test_a_turn_is_listed_shown_and_taken_back_byte_for_byte(root, checkpoints, turn):
+    save(root, {".gitattributes": "* text eol=lf\n", "dos é": b"\xef\xbb\xbfa\r\n\xe9\r\n"})
+    save(root, {"inner/.git/HEAD": "x", "inner/run": "go\n", "logo": b"\0\1"})
+    (root / "inner/run").chmod(0o750)
+    original = on_disk(root)
+    span = turn({"dos é": "b", "new/deep/file": "hi\n", "logo": b"\0"}, remove=["inner/run"])
+    assert [(change.path, change.kind) for change in checkpoints.changes(span)] == [
+        ("dos é", "modified"),
+        ("inner/run", "deleted"),
+        ("logo", "modified"),
+        ("new/deep/file", "created"),
+    ]
+    diff = checkpoints.diff([span])
+    assert "--- /dev/null\n+++ b/new/deep/file\n@@ -0,0 +1,1 @@\n+hi\n" in diff
+    assert "Binary files a/logo and b/logo differ" in diff
+    result = checkpoints.restore([span], Buffers())
+    assert (len(result.restored), result.kept) == (4, {})
+    assert on_disk(root) == original
+    assert checkpoints.take() == span[0]
+    assert checkpoints.restore([span], Buffers()).restored == []
+
+
+def test_the_users_edits_stay_and_are_not_in_the_diff(root, checkpoints, turn):
+    def edited(old, new):
+        return {"a": (root / "a").read_text().replace(f"line {old}\n", f"{new}\n")}
+
+    save(root, {"a": numbered(30)})
+    spans = [turn(edited(2, "first"))]
+    save(root, edited(15, "mine") | {"own": "mine"})
+    spans.append(turn(edited(28, "second")))
+    save(root, edited(3, "mine too"))
+    diff = checkpoints.diff(spans)
+    assert [line for line in diff.splitlines() if line.startswith("+t")] == [
+        "+this is first",
+        "+this is second",
+    ]
+    assert "mine" not in diff
+    assert checkpoints.restore(spans, Buffers()).restored == ["a"]
+    expected = numbered(30).replace("line 15\n", "mine\n").replace("line 3\n", "mine too\n")
+    assert (root / "a").read_text() == expected
+
+
+def test_turns_that_the_user_came_between_are_shown_apart(root, checkpoints, turn):
+    save(root, {"a": "0\n"})
+    first = turn({"a": "1\n"})
+    save(root, {"a": "mine\n"})
+    diff = checkpoints.diff([first, turn({"a": "2\n"})])
+    assert diff.index("-0\n+1\n") < diff.index("-mine\n+2\n")
+
+
+def test_what_cannot_be_taken_back_is_left_with_its_reason(root, checkpoints, turn, monkeypatch):
+    monkeypatch.setattr(capture, "MAX_FILE_BYTES", 50)
+    names = ["clash", "open", "gone", ".env", "a.log"]
+    save(root, dict.fromkeys(names, "TOPSECRET\n") | {".gitignore": "*.log", "big": "x" * 99})
+    span = turn(dict.fromkeys([*names, "big", "made"], "agent\n"))
+    save(root, {"clash": "mine\n", "made": "agent\nmine\n"})
+    (root / "gone").unlink()
+    present = on_disk(root)
+    kept = checkpoints.restore([span], Buffers({root / "open": "typing"})).kept
+    assert on_disk(root) == present
+    reasons = {"clash": "conflicts", "made": "conflicts", "open": "unsaved", "gone": "deleted"}
+    reasons |= {".env": "secrets", "a.log": "ignored", "big": "too large"}
+    assert kept.keys() == reasons.keys()
+    assert all(word in kept[name] for name, word in reasons.items())
+    assert "File .env changed; it may hold secrets" in checkpoints.diff([span])
+
+
+@pytest.mark.parametrize("count", [2, 300])
+def test_a_change_of_ignore_rules_neither_makes_nor_deletes_files(root, checkpoints, turn, count):
+    save(root, {f"{folder}/{n}": "mine" for folder in ("hid", "shown") for n in range(count)})
+    save(root, {".gitignore": "hid/\nnotes\n", "notes": "mine"})
+    original = on_disk(root)
+    span = turn({".gitignore": "shown/\n"})
+    assert [change.path for change in checkpoints.changes(span)] == [".gitignore"]
+    assert checkpoints.restore([span], Buffers()).restored == [".gitignore"]
+    assert on_disk(root) == original
+
+
+@pytest.mark.parametrize("bulk", ["web/modules/{}.o", "web/{}.o"])
+def test_sources_deleted_beside_many_ignored_files_come_back(root, checkpoints, turn, bulk):
+    save(root, {bulk.format(n): "" for n in range(300)} | {".gitignore": "*.o", "web/a/b": "b"})
+    span = turn(remove=["web/a"])
+    assert checkpoints.restore([span], Buffers()).restored == ["web/a/b"]
+
+
+def test_a_builds_ignored_files_are_one_line(root, checkpoints, turn):
+    save(root, {".gitignore": "build/"})
+    span = turn({f"build/{n}": "" for n in range(20)})
+    assert list(checkpoints.restore([span], Buffers()).kept) == ["build/"]
+
+
+@pytest.mark.parametrize("source", [".env", "drafts/plan", "../outside"])
+def test_a_file_moved_in_from_where_there_is_no_copy_stays(root, checkpoints, turn, source):
+    save(root, {".gitignore": "drafts/", source: "the only copy"})
+    os.utime(root / source, (1e9, 1e9))
+    span = turn(then=lambda: (root / source).rename(root / "here"))
+    assert "moved here" in checkpoints.restore([span], Buffers()).kept["here"]
+    spans = [span, turn({"here": "edited"})]
+    spans.append(turn(then=lambda: (root / "here").rename(root / "there")))
+    assert list(checkpoints.restore(spans, Buffers()).restored) == []
+    assert (root / "there").read_text() == "edited"
+
+
+def test_an_ignored_file_moved_and_edited_at_once_stays(root, checkpoints, turn):
+    save(root, {".gitignore": "drafts/", "drafts/plan": "mine"})
+    span = turn({"plan": "mine, edited"}, remove=["drafts"])
+    assert list(checkpoints.restore([span], Buffers()).kept) == ["drafts/plan", "plan"]
+
+
+def test_a_rename_is_undone_whole_or_not_at_all(root, checkpoints, turn):
+    save(root, {"old": numbered(5)})
+    os.utime(root / "old", (1e9, 1e9))
+    span = turn(then=lambda: (root / "old").rename(root / "new"))
+    save(root, {"old": "another file"})
+    assert list(checkpoints.restore([span], Buffers()).kept) == ["new", "old"]
+    (root / "old").unlink()
+    assert checkpoints.restore([span], Buffers()).restored == ["new", "old"]
+    assert list(on_disk(root)) == ["old"]
+
+
+def test_nothing_is_written_through_a_symlink(root, tmp_path, checkpoints, turn):
+    save(root, {"folder/a": "a", "b": "b", "../elsewhere/b": "agent"})
+    span = turn({"b": "agent"}, remove=["folder"])
+    (root / "folder").symlink_to(tmp_path / "elsewhere")
+    (root / "b").unlink()
+    (root / "b").symlink_to(tmp_path / "elsewhere/b")
+    assert list(checkpoints.restore([span], Buffers()).kept) == ["b", "folder/a"]
+    assert [path.read_text() for path in (tmp_path / "elsewhere").iterdir()] == ["agent"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_turns_are_taken_back_exactly(root, checkpoints, turn, seed):
+    chance = random.Random(seed)
+
+    def meddle():
+        for _ in range(5):
+            path = root.joinpath(*chance.choices("ab", k=chance.randint(1, 3)))
+            for step in reversed([path, *path.parents]):
+                if step.is_relative_to(root) and (step.is_symlink() or step.is_file()):
+                    step.unlink()
+            shutil.rmtree(path, ignore_errors=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if (roll := chance.random()) < 0.2:
+                path.symlink_to(chance.choice(["a", "..", "nowhere"]))
+            elif roll < 0.9:
+                path.write_text("\n".join(chance.choices("xyz", k=4)))
+                path.chmod(chance.choice([0o644, 0o755]))
+
+    meddle()
+    original = on_disk(root)
+    spans = [turn(then=meddle) for _ in range(3)]
+    assert checkpoints.restore(spans, Buffers()).kept == {}
+    assert on_disk(root) == original
+
+
+def test_git_can_apply_the_diff(root, checkpoints, turn):
+    save(root, {"a": numbered(40), "b": "no end", "c": "gone\n"})
+    text = numbered(40).replace("line 1\n", "one\n").replace("this is line 20\n", "") + "more"
+    span = turn({"a": text, "b": "no end\n", "d": "new\n"}, remove=["c"])
+    after, diff = on_disk(root), checkpoints.diff([span])
+    checkpoints.restore([span], Buffers())
+    subprocess.run(["git", "apply"], input=diff.encode(), cwd=root, check=True)
+    assert on_disk(root) == after
+
+
+@pytest.mark.parametrize("limit", ["MAX_FILES", "MAX_TOTAL_BYTES"])
+def test_too_much_is_refused(root, checkpoints, monkeypatch, limit):
+    monkeypatch.setattr(capture, limit, 2)
+    save(root, dict.fromkeys("abc", "x"))
+    with pytest.raises(TareError, match="too much to checkpoint"):
+        checkpoints.take()
+
+
+def test_the_store_is_private_shared_and_never_copies_itself(root, monkeypatch):
+    monkeypatch.setenv("TARE_HOME", str(root / "tare"))
+    save(root, {"a": "a"})
+    with ThreadPoolExecutor() as pool:
+        assert len(set(pool.map(lambda _: Checkpoints(root).take(), range(4)))) == 1
+    stored = places.workspace_folder(root).rglob("*")
+    assert os.name == "nt" or not any(path.stat().st_mode & 0o077 for path in stored)
+
+
+def test_old_checkpoints_expire_and_newer_ones_stay_whole(root, checkpoints, turn):
+    save(root, {"a": "0", "same": "same"})
+    old, recent = turn({"a": "1"}), turn(remove=["same"])
+    with opened(next(places.workspace_folder(root).rglob("*.sqlite"))) as store:
+        store.record(old[0], time.time_ns() - 40 * 86_400 * 10**9)
+    checkpoints.take()
+    with pytest.raises(TareError, match="30 days"):
+        checkpoints.restore([old, recent], Buffers())
+    assert checkpoints.restore([recent], Buffers()).restored == ["same"]
