@@ -1,0 +1,135 @@
+--- Sends what the user says, and does what the answer asks.
+local layout = require("tare.layout")
+local notes = require("tare.notes")
+local prompt = require("tare.prompt")
+local server = require("tare.server")
+local session = require("tare.session")
+local text = require("tare.text")
+local transcript = require("tare.transcript")
+
+local M = {}
+
+---@class tare.Sent
+---@field text string
+---@field message? string
+---@field format "text"|"diff"|"json"
+---@field view? "context"|"login"
+---@field switchTo? string
+---@field reveal? string
+---@field draft? string
+---@field menu? table
+---@field editable? table
+
+local LONGEST_NOTE = 4
+
+--- Counts the user's keys, to tell whether they have gone on to something else since they asked.
+local keys_typed = 0
+vim.on_key(function(_, typed)
+  keys_typed = keys_typed + math.min(#typed, 1)
+end, vim.api.nvim_create_namespace("tare.chat"))
+
+---@param sent tare.Sent
+---@param idle boolean Nothing has been typed since, so a new window may take the focus.
+local function act(sent, idle)
+  if sent.reveal or sent.draft or sent.switchTo then
+    layout.open()
+  end
+  if sent.reveal then
+    transcript.reveal(sent.reveal)
+  end
+  if sent.draft then
+    prompt.fill(sent.draft)
+  end
+  if sent.message then
+    if sent.format == "text" and #text.lines(sent.message) <= LONGEST_NOTE then
+      notes.say(sent.message)
+    else
+      require("tare.views").read("Tare", sent.message, sent.format, idle)
+    end
+  end
+  if sent.editable then
+    require("tare.views").edit(sent.editable, idle)
+  end
+  if sent.menu then
+    require("tare.pickers").menu(sent.menu)
+  end
+  if sent.view == "context" then
+    require("tare.inspector").open()
+  elseif sent.view == "login" then
+    require("tare.pickers").login()
+  end
+  if sent.text ~= "" and not layout.visible() then
+    notes.ring(sent.text)
+  end
+end
+
+---@param params { text: string, activeFile?: tare.ActiveFile }
+---@param unsent? fun()
+local function post(params, unsent)
+  notes.clear()
+  server.flush()
+  local asked_at = keys_typed
+  session.request("tare/chat/send", params, function(sent)
+    require("tare.edits").reload()
+    if sent.switchTo then
+      session.open(sent.switchTo, function()
+        act(sent, keys_typed == asked_at)
+      end)
+    else
+      act(sent, keys_typed == asked_at)
+    end
+  end, function(err)
+    local stored = type(err.data) == "table" and err.data.stored
+    -- The failure of a stored message is in the transcript already.
+    if not (stored and layout.visible()) then
+      notes.error(err.message)
+    end
+    if not stored and unsent then
+      unsent()
+    end
+  end)
+end
+
+--- Send a slash command.
+---@param command string
+---@param unsent? fun() Called if it failed.
+function M.send(command, unsent)
+  post({ text = command }, unsent)
+end
+
+--- Send the user's own words, which go back to the prompt if they could not be stored.
+---@param words string
+function M.say(words)
+  local file, give_back = nil, function() end
+  -- A command leaves the selection for the message that follows it.
+  if not words:find("^[/!]") then
+    file, give_back = prompt.take_file()
+  end
+  transcript.follow()
+  post({ text = words, activeFile = file }, function()
+    give_back()
+    prompt.fill(words)
+  end)
+end
+
+--- Send what is in the prompt.
+function M.submit()
+  local words = prompt.text()
+  if words:find("%S") then
+    prompt.clear()
+    M.say(words)
+  end
+end
+
+function M.stop()
+  if session.status then
+    session.request("tare/chat/cancel", {})
+  end
+end
+
+function M.open()
+  layout.open()
+  prompt.focus()
+end
+
+return M

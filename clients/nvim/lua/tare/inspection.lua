@@ -1,0 +1,143 @@
+--- Lays out an Inspection as lines.
+local text = require("tare.text")
+
+local M = {}
+
+---@class tare.Row
+---@field id string
+---@field section string
+---@field label string
+---@field role string
+---@field time string
+---@field tokens integer
+---@field sentTokens integer
+---@field state string
+---@field tag string
+---@field heavy boolean
+
+---@alias tare.Total { id: string, label: string, count: integer, sentTokens: integer }
+
+---@class tare.Inspection
+---@field estimated integer
+---@field window integer
+---@field model string
+---@field headline string
+---@field lastCallText string
+---@field footer string
+---@field blocks tare.Row[]
+---@field sections tare.Total[]
+---@field servers tare.Total[]
+---@field suggestions { blockId: string, reason: string }[]
+---@field keptOut integer
+---@field notices string[]
+
+--- What a line stands for, and whether it is withheld in a way that including undoes.
+---@alias tare.Target { id: string, withheld: boolean, is_block: boolean }
+
+local GROUPS = {
+  system = "TareSystem",
+  tools = "TareTools",
+  pins = "TarePins",
+  conversation = "TareConversation",
+}
+local NUMBER_WIDTH = 9
+
+---@param inspection tare.Inspection
+---@param width integer
+---@return tare.Line, tare.Line
+local function bar_and_legend(inspection, width)
+  local bar, legend, free = {}, {}, width
+  local whole = math.max(inspection.window, inspection.estimated, 1)
+  for _, section in ipairs(inspection.sections) do
+    if section.sentTokens > 0 then
+      -- However small, a section gets one cell.
+      local cells =
+        math.min(math.max(math.floor(section.sentTokens / whole * width + 0.5), 1), free)
+      free = free - cells
+      table.insert(bar, { ("█"):rep(cells), GROUPS[section.id] })
+    end
+    vim.list_extend(legend, { { "■ ", GROUPS[section.id] }, { section.id .. "  " } })
+  end
+  table.insert(bar, { ("░"):rep(free), "TareFree" })
+  return bar, legend
+end
+
+---@param label string
+---@param tokens integer
+---@param width integer
+---@return string, string
+local function columns(label, tokens, width)
+  return text.pad(label, width - NUMBER_WIDTH),
+    ("%" .. NUMBER_WIDTH .. "s"):format(text.number(tokens))
+end
+
+---@param row tare.Row
+---@param suggestion? string
+---@param width integer
+---@return tare.Line
+local function block_line(row, suggestion, width)
+  local name = ("  %-6s %s"):format(row.id, row.label)
+  if row.section == "conversation" then
+    name = ("  %-6s %-5s %s %s"):format(row.id, row.time, text.pad(row.role, 9), row.label)
+  end
+  local label, number = columns(name, row.tokens, width)
+  local grey = row.state ~= "included" and "TareWithheld" or nil
+  return {
+    { label, grey },
+    { number, grey or (row.heavy and "TareHeavy" or nil) },
+    { (row.heavy and not grey) and " ▲" or "  ", "TareHeavy" },
+    { " " .. text.one_line(suggestion and "◀ " .. suggestion or row.tag), "TareTag" },
+  }
+end
+
+---@param inspection tare.Inspection
+---@param screen integer The window's width.
+---@return tare.Line[] lines
+---@return table<integer, tare.Target> targets By line number.
+function M.render(inspection, screen)
+  local width = math.min(math.max(screen - 26, 40), 90)
+  local bar, legend = bar_and_legend(inspection, width)
+  local lines, targets = {}, {}
+  ---@param words string
+  ---@param group? string
+  local function add(words, group)
+    table.insert(lines, { { text.one_line(words), group } })
+  end
+  add(inspection.headline, "TareTitle")
+  if inspection.lastCallText ~= "" then
+    table.insert(lines[1], { "   " .. inspection.lastCallText })
+  end
+  vim.list_extend(lines, { bar, legend })
+  add(text.join(inspection.model, inspection.footer), "TareHint")
+  if inspection.keptOut > 0 then
+    add(("Sub-agents kept %s tokens out."):format(text.number(inspection.keptOut)), "TareHint")
+  end
+  for _, notice in ipairs(inspection.notices) do
+    add(notice, "TareWarning")
+  end
+
+  local suggested = {}
+  for _, suggestion in ipairs(inspection.suggestions) do
+    suggested[suggestion.blockId] = suggestion.reason
+  end
+  for _, section in ipairs(inspection.sections) do
+    add("")
+    local heading = ("%s (%s)"):format(section.label, text.number(section.count))
+    add(table.concat({ columns(heading, section.sentTokens, width) }), GROUPS[section.id])
+    for _, server in ipairs(section.id == "tools" and inspection.servers or {}) do
+      local name, off = ("  %s (%d)"):format(server.label, server.count), server.sentTokens == 0
+      add(table.concat({ columns(name, server.sentTokens, width) }), off and "TareWithheld" or nil)
+      targets[#lines] = { id = server.id, withheld = off, is_block = false }
+    end
+    for _, row in ipairs(inspection.blocks) do
+      if row.section == section.id then
+        table.insert(lines, block_line(row, suggested[row.id], width))
+        local withheld = row.state == "excluded" or row.state == "pruned"
+        targets[#lines] = { id = row.id, withheld = withheld, is_block = true }
+      end
+    end
+  end
+  return lines, targets
+end
+
+return M

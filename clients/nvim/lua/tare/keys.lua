@@ -1,0 +1,79 @@
+--- The keys of the transcript and the prompt. All are local to those buffers.
+local scratch = require("tare.scratch")
+
+local M = {}
+
+---@param module string
+---@param name string
+---@return fun()
+local function call(module, name)
+  return function()
+    require("tare." .. module)[name]()
+  end
+end
+
+--- To the question that waits, else from the transcript to the prompt and back.
+local function next_window()
+  local prompt, transcript = require("tare.prompt"), require("tare.transcript")
+  if require("tare.approval").waiting() then
+    require("tare.approval").focus()
+  elseif vim.api.nvim_get_current_win() == prompt.window() and transcript.window() then
+    vim.api.nvim_set_current_win(transcript.window())
+  elseif prompt.window() then
+    vim.api.nvim_set_current_win(prompt.window())
+  end
+end
+
+---@param buf integer
+local function common(buf)
+  scratch.map(buf, "n", "<Tab>", "go to the next part of the chat", next_window)
+  scratch.map(buf, "n", "<C-c>", "stop the turn", call("chat", "stop"))
+  scratch.map(buf, "n", "g?", "list the keys", function()
+    vim.cmd.help("tare-keys")
+  end)
+end
+
+---@param buf integer
+function M.transcript(buf)
+  common(buf)
+  scratch.map(buf, "n", "q", "close the chat", call("layout", "close"))
+  scratch.map(buf, "n", "i", "write a message", call("chat", "open"))
+  ---@param key string
+  ---@param description string
+  ---@param action fun(id: string)
+  local function on_item(key, description, action)
+    scratch.map(buf, "n", key, description, function()
+      local id = require("tare.transcript").item_at_cursor()
+      if id then
+        action(id)
+      end
+    end)
+  end
+  on_item("<CR>", "open this block's text", function(id)
+    require("tare.views").block(id)
+  end)
+  on_item("gF", "fork from here", function(id)
+    require("tare.chat").send("/fork " .. id)
+  end)
+  on_item("gR", "rewind to here", function(id)
+    require("tare.chat").send("/rewind " .. id)
+  end)
+end
+
+---@param buf integer
+function M.prompt(buf)
+  common(buf)
+  scratch.map(buf, "n", "<CR>", "send", call("chat", "submit"))
+  scratch.map(buf, { "n", "i" }, "<C-s>", "send", call("chat", "submit"))
+  scratch.map(buf, "n", "gd", "drop or restore the active file", call("prompt", "toggle_file"))
+  vim.keymap.set("i", "<Tab>", function()
+    if vim.fn.pumvisible() == 1 then
+      return "<C-n>"
+    end
+    -- Only from an empty prompt: a tab in the middle of a message must not lead to "y" for yes.
+    local answering = require("tare.approval").waiting() and require("tare.prompt").text() == ""
+    return answering and "<Esc><Cmd>Tare approve<CR>" or "<Tab>"
+  end, { buffer = buf, expr = true, desc = "Tare: complete, or go to the question" })
+end
+
+return M

@@ -1,0 +1,94 @@
+--- The chat's column: the transcript, any panels, and the prompt.
+local config = require("tare.config")
+local prompt = require("tare.prompt")
+local scratch = require("tare.scratch")
+local session = require("tare.session")
+local text = require("tare.text")
+local transcript = require("tare.transcript")
+
+local M = {}
+
+---@return boolean
+function M.visible()
+  return transcript.window() ~= nil and prompt.window() ~= nil
+end
+
+--- Bring the captions and the panels up to date.
+function M.refresh()
+  local win, status = transcript.window(), session.status
+  if win and status then
+    local model = status.model == "auto" and "auto" or status.model:gsub("^.-/", "")
+    local state = status.running and "● " .. status.activity or text.join(model, status.mode)
+    scratch.caption(win, text.join(state, status.short), status.title)
+  elseif win then
+    scratch.caption(win, "Tare", "not connected")
+  end
+  prompt.refresh()
+  require("tare.notes").refresh()
+  require("tare.approval").refresh()
+  vim.cmd("redrawstatus!")
+end
+
+--- Show a buffer between the transcript and the prompt, leaving the focus where it is.
+---@param buf integer
+---@return integer?
+function M.panel(buf)
+  if scratch.window(buf) or not M.visible() then
+    return scratch.window(buf)
+  end
+  local place = { split = "below", win = transcript.window(), height = 1 }
+  -- There may be no room, and no window can be opened from the command-line window.
+  local opened, win = pcall(vim.api.nvim_open_win, buf, false, place)
+  if opened then
+    scratch.dress(win, { winfixheight = true, winfixwidth = true, scrolloff = 0 })
+    return win
+  end
+end
+
+function M.close()
+  prompt.hide()
+  require("tare.notes").refresh()
+  require("tare.approval").refresh()
+  transcript.hide()
+end
+
+--- Show the chat in this tab page, leaving the focus where it is.
+function M.open()
+  if not M.visible() then
+    M.close()
+    local width = config.options.width
+    width = width < 1 and math.max(math.floor(vim.o.columns * width), 44) or width
+    local top = vim.api.nvim_open_win(transcript.buffer(), false, {
+      split = "right",
+      win = -1,
+      width = math.min(width, vim.o.columns - 20),
+    })
+    vim.wo[top].winfixwidth = true
+    prompt.open(top)
+  end
+  session.with(M.refresh)
+  M.refresh()
+end
+
+local group = vim.api.nvim_create_augroup("tare.layout", {})
+vim.api.nvim_create_autocmd(
+  "User",
+  { group = group, pattern = "TareChanged", callback = M.refresh }
+)
+vim.api.nvim_create_autocmd({ "WinResized", "TabEnter" }, { group = group, callback = M.refresh })
+-- Half a chat is of no use, so closing the transcript or the prompt closes all of it.
+vim.api.nvim_create_autocmd("WinClosed", {
+  group = group,
+  callback = function(event)
+    local win = tonumber(event.match)
+    if M.visible() and (win == transcript.window() or win == prompt.window()) then
+      vim.schedule(function()
+        if not M.visible() then
+          M.close()
+        end
+      end)
+    end
+  end,
+})
+
+return M

@@ -1,0 +1,132 @@
+--- The session that the chat shows.
+local server = require("tare.server")
+
+local M = {}
+
+---@class tare.Status
+---@field title string
+---@field running boolean
+---@field activity string
+---@field model string
+---@field activeModel string
+---@field mode string
+---@field footer string
+---@field short string
+---@field checklist? string
+---@field setup? string
+---@field warnings string[]
+
+--- It outlives the server, so that a restart comes back to the same session.
+---@type string?
+M.id = nil
+--- Set while the session is open.
+---@type tare.Status?
+M.status = nil
+
+--- Who waits for the session to open; nil unless it is opening.
+---@type { ready: fun(), failed: tare.Failed }[]?
+local opening
+
+---@param status? tare.Status
+---@param context_changed? boolean
+local function publish(status, context_changed)
+  if context_changed or not vim.deep_equal(status, M.status) then
+    M.status = status
+    local event =
+      { pattern = "TareChanged", modeline = false, data = { context = context_changed } }
+    vim.api.nvim_exec_autocmds("User", event)
+  end
+end
+
+---@return boolean
+function M.running()
+  return M.status ~= nil and M.status.running
+end
+
+--- Show this session in place of the current one.
+---@param id string
+---@param done fun()
+---@param failed? tare.Failed
+function M.open(id, done, failed)
+  server.request("tare/document/open", { sessionId = id }, function(document)
+    if M.status and M.id ~= document.sessionId then
+      server.request("tare/session/close", { sessionId = M.id })
+    end
+    M.id = document.sessionId
+    require("tare.transcript").load(document)
+    publish(document.status, true)
+    done()
+  end, failed)
+end
+
+--- Call `ready` once a session is open: the current one, or a new one.
+---@param ready fun()
+---@param failed? tare.Failed
+function M.with(ready, failed)
+  if M.status then
+    return ready()
+  end
+  local waiter = { ready = ready, failed = failed or server.report }
+  if opening then
+    return table.insert(opening, waiter)
+  end
+  opening = { waiter }
+  ---@param err? tare.Error
+  local function finish(err)
+    local waiters = opening
+    opening = nil
+    for _, each in ipairs(waiters) do
+      (err and each.failed or each.ready)(err)
+    end
+  end
+  local function start()
+    server.request("tare/session/new", { draft = true }, function(new)
+      M.open(new.sessionId, finish, finish)
+    end, finish)
+  end
+  server.with(function()
+    if M.id then
+      -- A session in which nothing was said is lost with its server.
+      M.open(M.id, finish, start)
+    else
+      start()
+    end
+  end, finish)
+end
+
+--- A request about the current session.
+---@param method string
+---@param params table Without `sessionId`.
+---@param done? fun(result: any)
+---@param failed? tare.Failed
+function M.request(method, params, done, failed)
+  M.with(function()
+    server.request(method, vim.tbl_extend("error", params, { sessionId = M.id }), done, failed)
+  end, failed)
+end
+
+---@param change tare.DocumentChanged
+function M.changed(change)
+  if M.status and change.sessionId == M.id then
+    require("tare.transcript").change(change)
+    if change.contextChanged then
+      require("tare.edits").reload()
+    end
+    publish(change.status, change.contextChanged)
+  end
+end
+
+--- Have the next request fetch the transcript afresh.
+function M.disconnect()
+  publish(nil)
+end
+
+--- Have the next request start a new session.
+function M.forget()
+  M.id = nil
+  M.disconnect()
+end
+
+vim.api.nvim_create_autocmd("User", { pattern = "TareStopped", callback = M.disconnect })
+
+return M

@@ -1,0 +1,122 @@
+--- Text to read or to edit, in a window of its own.
+local scratch = require("tare.scratch")
+local session = require("tare.session")
+local text = require("tare.text")
+
+local M = {}
+
+local count = 0
+
+---@param kind string
+---@param content string
+---@param syntax? string
+---@return integer
+local function buffer(kind, content, syntax)
+  count = count + 1
+  local buf = scratch.buffer(("tare://%s/%d"):format(kind, count))
+  scratch.write(buf, 0, -1, text.lines(content))
+  vim.bo[buf].bufhidden = "wipe"
+  -- Not 'filetype', which would let every plugin for that language act on the text.
+  vim.bo[buf].syntax = syntax or ""
+  return buf
+end
+
+---@param buf integer
+---@param title string
+---@param hint string
+---@param enter boolean
+---@return integer
+local function split(buf, title, hint, enter)
+  if enter then
+    vim.cmd.stopinsert()
+  end
+  local win = vim.api.nvim_open_win(buf, enter, { split = "below", win = -1 })
+  scratch.dress(win)
+  scratch.caption(win, title, hint)
+  scratch.fit(win, 0.6)
+  return win
+end
+
+---@param title string
+---@param content string
+---@param syntax? string
+---@param enter boolean
+---@return integer buf
+function M.read(title, content, syntax, enter)
+  local buf, from = buffer("view", content, syntax), vim.api.nvim_get_current_win()
+  split(buf, title, "q close", enter)
+  scratch.map(buf, "n", "q", "close", function()
+    scratch.hide(buf)
+    vim.fn.win_gotoid(from)
+  end)
+  return buf
+end
+
+--- Let the user change a text. Writing the buffer accepts it.
+---@param editable { title: string, text: string, submit: string }
+---@param enter boolean
+function M.edit(editable, enter)
+  local buf = buffer("edit", editable.text, "markdown")
+  vim.bo[buf].buftype = "acwrite"
+  vim.bo[buf].modifiable = true
+  vim.bo[buf].undolevels = vim.go.undolevels
+  vim.bo[buf].modified = false
+  split(buf, editable.title, ":w accept · :q! discard", enter)
+  vim.api.nvim_create_autocmd("BufWriteCmd", {
+    buffer = buf,
+    callback = function()
+      local edited = table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, false), "\n")
+      vim.bo[buf].modified = false
+      -- Later, so that `:wq` closes this window and no other.
+      vim.schedule(function()
+        scratch.hide(buf)
+        require("tare.chat").send(editable.submit .. "\n" .. edited, function()
+          M.edit(vim.tbl_extend("force", editable, { text = edited }), false)
+        end)
+      end)
+    end,
+  })
+end
+
+--- A block's exact text, beside what is sent in its place if that differs.
+---@param id string
+function M.block(id)
+  session.request("tare/context/block", { blockId = id }, function(block)
+    local title = id .. " " .. block.label
+    local parts = { block.text }
+    if block.sent ~= block.text then
+      table.insert(
+        parts,
+        1,
+        ("── Sent ──\n%s\n\n── Stored ──"):format(block.sent or "(nothing)")
+      )
+    end
+    if block.whole then
+      table.insert(parts, "\n── The whole output ──\n" .. block.whole)
+    end
+    M.read(title, table.concat(parts, "\n"), nil, true)
+  end)
+end
+
+--- A file before and after an edit, in a tab page of their own.
+---@param path string
+---@param before string
+---@param after string
+function M.compare(path, before, after)
+  local syntax, from = vim.filetype.match({ filename = path }), vim.api.nvim_get_current_win()
+  local left, right = buffer("before", before, syntax), buffer("after", after, syntax)
+  vim.cmd("tab sbuffer " .. left)
+  vim.api.nvim_open_win(right, true, { split = "right" })
+  for buf, side in pairs({ [left] = "before", [right] = "after" }) do
+    local win = scratch.window(buf)
+    scratch.dress(win)
+    scratch.caption(win, text.join(path, side), "q back")
+    vim.api.nvim_win_call(win, vim.cmd.diffthis)
+    scratch.map(buf, "n", "q", "go back", function()
+      vim.cmd.tabclose()
+      vim.fn.win_gotoid(from)
+    end)
+  end
+end
+
+return M
