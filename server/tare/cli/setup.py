@@ -58,7 +58,7 @@ async def examine(as_json: bool) -> int:
     if as_json:
         say_json(report)
     else:
-        from tare.cli.views import listings
+        from tare.cli.views.findings import findings
 
-        show(listings.findings(report))
+        show(findings(report))
     return 0 if report.ok else 1

@@ -14,7 +14,7 @@ from tare.service.wire.context import Inspection, Row, Total
 _COLOURS = {"system": "blue", "tools": "magenta", "pins": "yellow", "conversation": "green"}
 _BAR = 46
 _WIDEST = 110
-_SHOWN = {"system": 10, "tools": 3, "pins": 5, "conversation": 15}
+_SHOWN = {"system": 10, "tools": 3, "pins": 5, "conversation": 12}
 _SHOWN_ASIDE = 5
 
 

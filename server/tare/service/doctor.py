@@ -1,0 +1,116 @@
+"""Checks what Tare depends on: the config, the keys, the endpoints and the tokenizers."""
+
+import asyncio
+from collections.abc import Iterator
+from typing import Literal
+from urllib.parse import urlsplit
+
+from tare.models.catalogue import Catalogue
+from tare.providers import calls
+from tare.schema.errors import TareError, explain
+from tare.service.app import App
+from tare.service.wire.base import Empty, Wire
+from tare.workspace.config import Settings, user_file
+
+_ANSWER_SECONDS = 20
+
+
+class Finding(Wire):
+    subject: str
+    state: Literal["ok", "warning", "broken"]
+    text: str
+
+
+class Report(Wire):
+    ok: bool
+    """Nothing is broken."""
+    findings: tuple[Finding, ...]
+
+
+async def examine(app: App, _: Empty) -> Report:
+    try:
+        settings, catalogue = app.bench.settings(), app.bench.catalogue()
+    except TareError as error:
+        broken = Finding(subject="config", state="broken", text=str(error))
+        return Report(ok=False, findings=(broken,))
+    tiers = catalogue.tiers() or {}
+    chosen = dict.fromkeys([settings.config.model, *tiers.values()])
+    models = [model for model in chosen if model != "auto"]
+    named = {*settings.config.providers, *(model.partition("/")[0] for model in models)}
+    providers = await asyncio.gather(
+        *(_provider(catalogue, name, name in named) for name in catalogue.providers())
+    )
+    findings = [*_config(settings), *filter(None, providers)]
+    reached = {each.subject for each in providers if each and each.state == "ok"}
+    findings += [await _model(app, model, model.partition("/")[0] in reached) for model in models]
+    if not models:
+        advice = "None can be called. Run `tare login`, or name one in config.toml."
+        findings.append(Finding(subject="model", state="broken", text=advice))
+    findings += await asyncio.to_thread(_tokenizers, app, models or [catalogue.default_model()])
+    return Report(ok=all(each.state != "broken" for each in findings), findings=tuple(findings))
+
+
+def _config(settings: Settings) -> Iterator[Finding]:
+    path = user_file()
+    text = str(path) if path.exists() else f"The defaults hold; {path} can change them."
+    yield Finding(subject="config", state="ok", text=text)
+    if settings.ignored:
+        text = f"Held back until you /trust this project: {', '.join(settings.ignored)}."
+        yield Finding(subject="project", state="warning", text=text)
+
+
+async def _provider(catalogue: Catalogue, name: str, wanted: bool) -> Finding | None:
+    """None for one that the user has never set up, which is not contacted."""
+    try:
+        endpoint = catalogue.endpoint(name)
+        if not wanted and not endpoint.key:
+            return None
+        if endpoint.needs_key and not endpoint.key:
+            raise TareError(f"It has no key. Run `tare login {name}`, or set {endpoint.key_env}.")
+        async with asyncio.timeout(_ANSWER_SECONDS):
+            await calls.check_key(endpoint)
+    except TimeoutError:
+        text = f"No answer in {_ANSWER_SECONDS} seconds. Check its address and your network."
+        return Finding(subject=name, state="broken", text=text)
+    except Exception as error:
+        return Finding(subject=name, state="broken", text=explain(error))
+    host = urlsplit(endpoint.base_url).netloc.rpartition("@")[2]
+    text = f"{host} answers{', and accepts the key' if endpoint.key else ''}."
+    return Finding(subject=name, state="ok", text=text)
+
+
+async def _model(app: App, model: str, reached: bool) -> Finding:
+    try:
+        if reached:
+            await app.bench.get_ready(model)
+        facts = app.bench.catalogue().facts(model)
+    except TareError as error:
+        return Finding(subject="model", state="broken", text=str(error))
+    if not facts.window_known:
+        text = (
+            f"{model}: its window is unknown, so {facts.window:,} tokens is assumed. "
+            f'Set context_window under [models."{model}"].'
+        )
+        return Finding(subject="model", state="warning", text=text)
+    text = f"{model}: a window of {facts.window:,} tokens{'' if facts.prices else ', no prices'}."
+    return Finding(subject="model", state="ok", text=text)
+
+
+def _tokenizers(app: App, models: list[str]) -> list[Finding]:
+    findings = []
+    for model in models:
+        try:
+            wanted = app.bench.catalogue().facts(model).tokenizer
+        except TareError:
+            continue  # The model's own finding says so.
+        counter = app.bench.tokenizers.counter(wanted)
+        counter.count("It loads.")
+        if counter.name == "characters":
+            text = "No vocabulary is on disk, so weights are rough. A chat downloads it."
+        elif counter.exact:
+            text = f"{counter.name} counts exactly."
+        else:
+            text = f"{counter.name} stands in for {wanted or model}, corrected by each call."
+        state: Literal["ok", "warning"] = "warning" if counter.name == "characters" else "ok"
+        findings.append(Finding(subject="tokenizer", state=state, text=text))
+    return list({each.text: each for each in findings}.values())

@@ -1,0 +1,32 @@
+import pytest
+
+from tests.cli.terminal import Script, Terminal
+
+
+@pytest.fixture
+def tare(root):
+    """Runs the command with pipes for its streams."""
+    return Script(root)
+
+
+@pytest.fixture
+def terminal(root):
+    """Starts the command in a pseudo-terminal."""
+    started = []
+
+    def start(*arguments, **variables):
+        started.append(Terminal(root, *arguments, **variables))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.child.close(force=True)
+        assert "Traceback" not in each.raw
+        assert "fault of its own" not in each.raw
+
+
+@pytest.fixture
+def model(fake, home):
+    """The fake provider, set up as the user's."""
+    fake.configure(home)
+    return fake

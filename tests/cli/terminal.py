@@ -1,0 +1,115 @@
+"""`tare` in a real pseudo-terminal, and as a script runs it."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+import pexpect
+import pyte
+
+COMMAND = [sys.executable, "-m", "tare"]
+PATIENCE = 60
+UP, DOWN, ESCAPE, CONTROL_C, CONTROL_D, CONTROL_U = (
+    "\x1b[A",
+    "\x1b[B",
+    "\x1b",
+    "\x03",
+    "\x04",
+    "\x15",
+)
+
+
+class Terminal:
+    def __init__(self, root, *arguments, **variables):
+        self.raw = ""
+        self.screen = pyte.HistoryScreen(80, 30, history=10_000)
+        self._stream = pyte.Stream(self.screen)
+        environment = {**os.environ, "TERM": "xterm-256color"}
+        for name in ("NO_COLOR", "FORCE_COLOR", "COLUMNS", "LINES", "VISUAL"):
+            environment.pop(name, None)
+        self.child = pexpect.spawn(
+            COMMAND[0],
+            [*COMMAND[1:], *arguments],
+            cwd=root,
+            env=environment | variables,
+            dimensions=(30, 80),
+            encoding="utf-8",
+        )
+        self.child.delaybeforesend = None
+
+    @property
+    def text(self):
+        """The screen and all that has scrolled off it."""
+        above = ["".join(row[x].data for x in range(80)) for row in self.screen.history.top]
+        return "\n".join(line.rstrip() for line in above + self.screen.display).rstrip()
+
+    @property
+    def prompt(self):
+        """What is being typed."""
+        return "\n".join(self.text.rpartition("─" * 80)[2].strip("\n").split("\n")[:-1])[2:]
+
+    def press(self, keys):
+        self.child.send(keys)
+
+    def enter(self, line):
+        self.press(line + "\r")
+
+    def paste(self, text):
+        self.press(f"\x1b[200~{text}\x1b[201~")
+
+    def until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            assert time.monotonic() < deadline, f"Still waiting, with this shown:\n{self.text}"
+            assert self._read() or condition(), f"It ended, with this shown:\n{self.text}"
+
+    def sees(self, *texts):
+        self.until(lambda: all(text in self.text for text in texts))
+
+    def holds(self, typed):
+        self.until(lambda: self.prompt == typed)
+
+    def idle(self):
+        self.until(lambda: "›" in self.text and "Ctrl-C stops" not in self.text)
+
+    def colour_of(self, text):
+        row = next(y for y, line in enumerate(self.screen.display) if text in line)
+        return self.screen.buffer[row][self.screen.display[row].index(text)].fg
+
+    def status(self):
+        self.until(lambda: not self._read())
+        return self.child.wait()
+
+    def _read(self):
+        try:
+            data = self.child.read_nonblocking(1 << 16, timeout=0.05)
+        except pexpect.TIMEOUT:
+            return True
+        except pexpect.EOF:
+            return False
+        self.raw += data
+        self._stream.feed(data)
+        return True
+
+
+class Script:
+    def __init__(self, root):
+        self.root = root
+
+    def __call__(self, *arguments, piped=b"", status=0):
+        done = subprocess.run(
+            [*COMMAND, *arguments],
+            cwd=self.root,
+            input=piped,
+            capture_output=True,
+            timeout=PATIENCE,
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
