@@ -26,7 +26,9 @@ class StoredCounts:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         with contextlib.closing(sqlite3.connect(self._path, timeout=0.2)) as database:
             database.execute("PRAGMA synchronous = OFF")
-            database.execute("CREATE TABLE IF NOT EXISTS counts(digest INTEGER PRIMARY KEY, tokens)")
+            database.execute(
+                "CREATE TABLE IF NOT EXISTS counts(digest INTEGER PRIMARY KEY, tokens)"
+            )
             yield database
 
     @contextlib.contextmanager

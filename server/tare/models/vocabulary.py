@@ -74,7 +74,10 @@ def _load(data: bytes) -> "Encoding":
     pairs = map(bytes.split, data.splitlines())
     ranks = {base64.b64decode(token): int(rank) for token, rank in pairs}
     # The encoding's definition is tiktoken's own; only the reading of its file is replaced.
-    reader, openai_public.load_tiktoken_bpe = openai_public.load_tiktoken_bpe, lambda *_, **__: ranks
+    reader, openai_public.load_tiktoken_bpe = (
+        openai_public.load_tiktoken_bpe,
+        lambda *_, **__: ranks,
+    )
     try:
         return tiktoken.Encoding(**openai_public.o200k_base())
     finally:

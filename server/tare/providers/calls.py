@@ -1,0 +1,94 @@
+"""Calls a provider: one streamed request, tried again where that can help."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterator
+
+from tare.providers.adapter import Emit, Object
+from tare.providers.clients import client_for, close
+from tare.providers.failures import Failure, require_key
+from tare.providers.probe import models_path, probe
+from tare.providers.render import ADAPTERS
+from tare.schema.events import Answer, Retrying, StreamEvent
+from tare.schema.models import Endpoint, Profile
+
+__all__ = ["call", "check_key", "close", "probe", "warm"]
+
+PAUSES = (0.25, 1.0, 2.0, 4.0)
+"""Seconds before each further attempt, unless the server names a time."""
+# After its last event a response is read to its end, so that the connection can be used again.
+_DRAIN_SECONDS = 0.5
+_CHECK_SECONDS = 10
+
+
+async def call(
+    endpoint: Endpoint, profile: Profile, body: Object, on_event: Emit, stall_seconds: float
+) -> Answer:
+    """Raises ProviderError unless a stream reached its end."""
+    require_key(endpoint)
+    attempt = 0
+    while True:
+        attempt += 1
+        try:
+            return await _attempt(endpoint, profile, body, on_event, stall_seconds)
+        except Failure as failure:
+            if attempt >= failure.attempts:
+                raise failure.explained(endpoint, attempt) from None
+            pause = PAUSES[attempt - 1] if failure.wait is None else failure.wait
+            when = f" in {pause:.0f} s" if pause >= 1 else ""
+            again = f"Retrying{when} (attempt {attempt + 1} of {failure.attempts})."
+            on_event(Retrying(f"{failure.headline(endpoint)}. {again}"))
+        await asyncio.sleep(pause)
+
+
+async def _attempt(
+    endpoint: Endpoint, profile: Profile, body: Object, on_event: Emit, stall_seconds: float
+) -> Answer:
+    adapter, client = ADAPTERS[endpoint.api], await client_for(endpoint)
+    # Passed on outside the guard below, so that a caller's fault is not blamed on the server.
+    pending: list[StreamEvent] = []
+    reader = adapter.reader(profile, pending.append)
+    async with contextlib.aclosing(client.stream(adapter.PATH, body, stall_seconds)) as events:
+        async for event in events:
+            with _distrusting():
+                reader.feed(event)
+            while pending:
+                on_event(pending.pop(0))
+            if reader.finished:
+                break
+        else:
+            raise Failure("cut")
+        with contextlib.suppress(Failure, TimeoutError):
+            async with asyncio.timeout(_DRAIN_SECONDS):
+                async for _ in events:
+                    pass
+    with _distrusting():
+        return reader.answer()
+
+
+@contextlib.contextmanager
+def _distrusting() -> Iterator[None]:
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise Failure("garbled", f"an event had the wrong shape ({error!r})") from None
+
+
+async def warm(endpoint: Endpoint) -> None:
+    """Have the SDK ready before the first call, which reports any failure."""
+    if endpoint.key or not endpoint.needs_key:
+        with contextlib.suppress(Failure):
+            await client_for(endpoint)
+
+
+async def check_key(endpoint: Endpoint) -> None:
+    """Raises ProviderError unless the server answers and takes the key. It spends no tokens."""
+    require_key(endpoint)
+    # OpenRouter lists its models to anyone.
+    path = "/key" if endpoint.provider == "openrouter" else models_path(endpoint)
+    try:
+        await (await client_for(endpoint)).ask(path, _CHECK_SECONDS)
+    except Failure as failure:
+        # A server need not list its models, and a key need not be allowed to ask.
+        if failure.cause != "missing" and "Missing scopes" not in failure.detail:
+            raise failure.explained(endpoint) from None

@@ -1,0 +1,273 @@
+"""Chat Completions, and the dialects of the servers that copy it.
+
+The quirks: `openai` names its limit and cache key in its own way; `tools-without-reasoning`
+refuses tools unless reasoning is off; `gemini` wants a signature on replayed calls; `deepseek`
+wants reasoning on every reply; `openrouter` has settings of its own.
+"""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from tare.providers.adapter import (
+    DONE,
+    Emit,
+    Object,
+    cache_control,
+    conclude,
+    data_url,
+    joined,
+    show,
+    tool_call,
+)
+from tare.providers.failures import Failure
+from tare.schema.entries import Image, Part, Reasoning, Stop, Text
+from tare.schema.events import Answer, CallStarted, UsageSoFar
+from tare.schema.models import Profile, Usage
+from tare.schema.ports import Blobs
+from tare.schema.prompt import CallPiece, Message, Prompt, ReasoningPiece, ResultPiece, TextPiece
+from tare.schema.text import well_formed
+
+PATH = "/chat/completions"
+
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_STOPS: dict[str, Stop] = {
+    "stop": "endTurn",
+    "eos": "endTurn",
+    "tool_calls": "endTurn",
+    "function_call": "endTurn",
+    "length": "maxTokens",
+    "model_length": "maxTokens",
+    "content_filter": "refusal",
+}
+
+
+def render(prompt: Prompt, profile: Profile, blobs: Blobs) -> Object:
+    body: Object = {"model": profile.name, "stream": True}
+    body["stream_options"] = {"include_usage": True}
+    body |= _settings(prompt, profile)
+    if prompt.tools:
+        body["tools"] = [
+            {
+                "type": "function",
+                "function": {
+                    "name": tool.name,
+                    "description": tool.description,
+                    "parameters": tool.parameters,
+                },
+            }
+            for tool in prompt.tools
+        ]
+    marks = prompt.cache_key and profile.cache == "breakpoints"
+    control = cache_control(profile) if marks else None
+    messages: list[Object] = []
+    if prompt.system:
+        messages.append({"role": "system", "content": [_text(prompt.system, control)]})
+    carried = False  # Only input can carry a breakpoint, so a reply's moves to the piece after it.
+    for message in prompt.messages:
+        if message.role == "assistant":
+            rendered = [_assistant(message, profile)]
+            carried = bool(message.breakpoints)
+        else:
+            marked = [*message.breakpoints, 0] if carried else message.breakpoints
+            rendered, carried = list(_user(message, marked, control, blobs)), False
+        if profile.alternates and messages and messages[-1]["role"] == rendered[0]["role"]:
+            _merge(messages[-1], rendered.pop(0))
+        messages += rendered
+    for item in messages:
+        # A plain string is the one form that every server takes.
+        parts = item["content"]
+        if not (control and item["role"] != "assistant") and all("text" in it for it in parts):
+            item["content"] = "\n\n".join(part["text"] for part in parts) or None
+    return {**body, "messages": messages}
+
+
+def _settings(prompt: Prompt, profile: Profile) -> Object:
+    quirks, settings = profile.quirks, dict[str, object]()
+    effort = "high" if profile.effort == "max" else profile.effort
+    off = profile.thinking == "disabled"
+    if profile.max_output:
+        name = "max_completion_tokens" if "openai" in quirks else "max_tokens"
+        settings[name] = profile.max_output
+    if "openai" in quirks and prompt.cache_key:
+        settings["prompt_cache_key"] = prompt.cache_key[-64:]
+    if "openrouter" in quirks:
+        # It would otherwise drop the middle of a long request without a word.
+        settings["plugins"] = [{"id": "context-compression", "enabled": False}]
+        if effort or off:
+            settings["reasoning"] = {"effort": effort or "none"}
+    elif "deepseek" in quirks and off:
+        settings["thinking"] = {"type": "disabled"}
+    elif "tools-without-reasoning" in quirks and prompt.tools:
+        settings["reasoning_effort"] = "none"
+    elif effort:
+        settings["reasoning_effort"] = effort
+    return settings
+
+
+def _text(text: str, control: Object | None = None) -> Object:
+    return {"type": "text", "text": text, **({"cache_control": control} if control else {})}
+
+
+def _image(image: Image, blobs: Blobs) -> Object:
+    return {"type": "image_url", "image_url": {"url": data_url(image, blobs)}}
+
+
+def _user(
+    message: Message, marked: list[int], control: Object | None, blobs: Blobs
+) -> Iterator[Object]:
+    content: list[Object] = []
+    for index, piece in enumerate(message.pieces):
+        assert isinstance(piece, TextPiece | ResultPiece)
+        text = _text(piece.text, control if index in marked else None)
+        if isinstance(piece, ResultPiece):
+            yield {"role": "tool", "tool_call_id": piece.call_id, "content": [text]}
+        else:
+            content.append(text)
+        if piece.image:  # A tool's message takes no image, so it follows in the user's.
+            content.append(_image(piece.image, blobs))
+    if content:
+        yield {"role": "user", "content": content}
+
+
+def _assistant(message: Message, profile: Profile) -> Object:
+    item: Object = {"role": "assistant", "content": []}
+    if "deepseek" in profile.quirks:
+        item["reasoning_content"] = ""
+    for piece in message.pieces:
+        if isinstance(piece, TextPiece):
+            item["content"].append(_text(piece.text))
+        elif isinstance(piece, CallPiece):
+            function = {"name": piece.name, "arguments": piece.arguments}
+            call = {"id": piece.call_id, "type": "function", "function": function}
+            item.setdefault("tool_calls", []).append(call)
+        elif isinstance(piece, ReasoningPiece) and message.own:
+            item |= piece.native
+    calls, extras = item.get("tool_calls", []), item.pop("extra_content", None)
+    if not extras and "gemini" in profile.quirks:
+        extras = [_UNSIGNED] * len(calls)
+    for call, extra in zip(calls, extras or (), strict=False):
+        if extra:
+            call["extra_content"] = extra
+    return item
+
+
+def _merge(first: Object, second: Object) -> None:
+    first["content"] += second["content"]
+    if "tool_calls" in second:
+        first["tool_calls"] = second["tool_calls"]
+
+
+def reader(profile: Profile, emit: Emit) -> "_Reader":
+    return _Reader(emit)
+
+
+@dataclass(slots=True)
+class _Call:
+    index: int | None
+    id: str | None
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+    extra: Object | None = None
+
+
+class _Reader:
+    def __init__(self, emit: Emit) -> None:
+        self._emit = emit
+        self._text: list[str] = []
+        self._thought: list[str] = []
+        self._details: list[Object] = []
+        self._calls: list[_Call] = []
+        self._usage: Usage | None = None
+        self._reason = ""
+        self._closed = self._refused = self._takes_thought_back = False
+
+    @property
+    def finished(self) -> bool:
+        return bool(self._reason) and self._closed
+
+    def feed(self, event: Object) -> None:
+        for choice in event.get("choices") or ():
+            if choice.get("error") or choice.get("finish_reason") == "error":
+                raise Failure.reported(choice)
+            self._read(choice.get("delta") or {})
+            self._reason = choice.get("finish_reason") or self._reason
+        if counts := event.get("usage"):
+            self._usage = _usage(counts)
+            self._emit(UsageSoFar(self._usage))
+        # Some servers send no usage, and some no [DONE].
+        self._closed = self._closed or bool(self._reason and (counts or event is DONE))
+
+    def answer(self) -> Answer:
+        thought, text = joined(self._thought), joined(self._text)
+        native: Object = {}
+        if self._details:
+            mended = well_formed(json.dumps(self._details, ensure_ascii=False))
+            native["reasoning_details"] = json.loads(mended)
+        elif self._takes_thought_back:
+            native["reasoning_content"] = thought
+        if any(call.extra for call in self._calls):
+            # Gemini's signatures are its reasoning: kept as such, they go when it is refused.
+            native["extra_content"] = [call.extra for call in self._calls]
+        parts: list[Part] = []
+        if thought or native:
+            parts.append(Reasoning(text=thought, native=native or None))
+        if text.strip():
+            parts.append(Text(text=text))
+        parts += (tool_call(call.id, call.name, "".join(call.arguments)) for call in self._calls)
+        stop = "refusal" if self._refused else _STOPS.get(self._reason)
+        return conclude(parts, stop, self._usage)
+
+    def _read(self, delta: Object) -> None:
+        if thought := delta.get("reasoning_content") or delta.get("reasoning"):
+            self._takes_thought_back = bool(delta.get("reasoning_content"))
+            self._thought.append(thought)
+            show(self._emit, "reasoning", thought)
+        for detail in delta.get("reasoning_details") or ():
+            self._read_detail(detail)
+        if text := delta.get("content") or delta.get("refusal"):
+            self._refused = self._refused or not delta.get("content")
+            self._text.append(text)
+            show(self._emit, "text", text)
+        for call in delta.get("tool_calls") or ():
+            self._read_call(call)
+
+    def _read_detail(self, detail: Object) -> None:
+        """OpenRouter streams a text or a summary in pieces, and wants it back whole."""
+        last = self._details[-1] if self._details else {}
+        name = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail["type"])
+        if name and all(last.get(key) == detail.get(key) for key in ("type", "index")):
+            whole = (last.get(name) or "") + (detail.get(name) or "")
+            last |= {key: value for key, value in detail.items() if value} | {name: whole}
+        else:
+            self._details.append(detail)
+
+    def _read_call(self, delta: Object) -> None:
+        index, call_id, function = delta.get("index"), delta.get("id"), delta.get("function") or {}
+        name, arguments = function.get("name"), function.get("arguments")
+        call = next((it for it in reversed(self._calls) if it.index == index), None)
+        # Some servers give every call the same index, or none; then a new id or name starts one.
+        another = call and call.name and name and (call_id != call.id if call_id else index is None)
+        if not call or another:
+            self._calls.append(call := _Call(index, call_id))
+        call.id, call.extra = call.id or call_id, call.extra or delta.get("extra_content")
+        if name and not call.name:
+            call.name = name
+            self._emit(CallStarted(well_formed(name)))
+        if arguments:
+            call.arguments.append(
+                arguments if isinstance(arguments, str) else json.dumps(arguments)
+            )
+
+
+def _usage(counts: Object) -> Usage:
+    cache = counts.get("prompt_tokens_details") or {}
+    sent = counts.get("prompt_tokens") or 0
+    return Usage(
+        input=sent,
+        cache_read=cache.get("cached_tokens") or counts.get("prompt_cache_hit_tokens") or 0,
+        cache_write=cache.get("cache_write_tokens") or 0,
+        # Gemini counts its thinking in the total alone.
+        output=max(counts.get("completion_tokens") or 0, (counts.get("total_tokens") or 0) - sent),
+        reasoning=(counts.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0,
+    )

@@ -1,0 +1,192 @@
+"""Anthropic's Messages API."""
+
+import json
+from collections import defaultdict
+from typing import assert_never
+
+from tare.providers.adapter import (
+    Emit,
+    Object,
+    cache_control,
+    conclude,
+    encoded,
+    joined,
+    show,
+    tool_call,
+)
+from tare.providers.failures import Failure
+from tare.schema.entries import Image, Part, Reasoning, Stop, Text
+from tare.schema.events import Answer, CallStarted, UsageSoFar
+from tare.schema.models import Profile, Usage
+from tare.schema.ports import Blobs
+from tare.schema.prompt import CallPiece, Message, Prompt, ReasoningPiece, ResultPiece, TextPiece
+from tare.schema.text import well_formed
+
+PATH = "/v1/messages"
+
+_DEFAULT_OUTPUT = 8192
+_LEAST_BUDGET = 1024
+_BUDGETS = {"low": 2048, "medium": 8192, "high": 16_384, "max": 24_576}
+_STOPS: dict[str, Stop] = {
+    "end_turn": "endTurn",
+    "tool_use": "endTurn",
+    "stop_sequence": "endTurn",
+    "max_tokens": "maxTokens",
+    "model_context_window_exceeded": "maxTokens",
+    "refusal": "refusal",
+}
+
+
+def render(prompt: Prompt, profile: Profile, blobs: Blobs) -> Object:
+    marks = prompt.cache_key and profile.cache == "breakpoints"
+    control = cache_control(profile) if marks else None
+    tools: list[Object] = [
+        {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+        for tool in prompt.tools
+    ]
+    system: list[Object] = [{"type": "text", "text": prompt.system}] if prompt.system else []
+    if control and (head := system or tools):
+        head[-1]["cache_control"] = control
+    limit = profile.max_output or _DEFAULT_OUTPUT
+    body: Object = {"model": profile.name, "max_tokens": limit, "stream": True}
+    body |= _thinking(profile, limit)
+    if tools:
+        body["tools"] = tools
+    if system:
+        body["system"] = system
+    body["messages"] = messages = []
+    for message in prompt.messages:
+        blocks = _blocks(message, control, blobs)
+        if profile.alternates and messages and messages[-1]["role"] == message.role:
+            messages[-1]["content"] += blocks
+        else:
+            messages.append({"role": message.role, "content": blocks})
+    return body
+
+
+def _thinking(profile: Profile, limit: int) -> Object:
+    if profile.thinking == "enabled":
+        budget = min(_BUDGETS[profile.effort or "medium"], limit * 3 // 4)
+        fits = budget >= _LEAST_BUDGET
+        return {"thinking": {"type": "enabled", "budget_tokens": budget}} if fits else {}
+    settings: Object = {"output_config": {"effort": profile.effort}} if profile.effort else {}
+    if profile.thinking == "adaptive":
+        # Newer models hide their thinking unless asked, which would look like a stall.
+        settings["thinking"] = {"type": "adaptive", "display": "summarized"}
+    elif profile.thinking == "disabled":
+        settings["thinking"] = {"type": "disabled"}
+    return settings
+
+
+def _blocks(message: Message, control: Object | None, blobs: Blobs) -> list[Object]:
+    blocks: list[Object] = []
+    for index, piece in enumerate(message.pieces):
+        match piece:
+            case TextPiece():
+                blocks += _said(piece.text, piece.image, blobs)
+            case ResultPiece():
+                content = _said(piece.text, piece.image, blobs) if piece.image else piece.text
+                result = {"type": "tool_result", "tool_use_id": piece.call_id, "content": content}
+                blocks.append({**result, "is_error": True} if piece.is_error else result)
+            case CallPiece():
+                call = {"type": "tool_use", "id": piece.call_id, "name": piece.name}
+                blocks.append({**call, "input": piece.input})
+            case ReasoningPiece():
+                if message.own:
+                    blocks.append(piece.native)
+                continue
+            case _:
+                assert_never(piece)
+        if control and index in message.breakpoints:
+            blocks[-1]["cache_control"] = control
+    return blocks
+
+
+def _said(text: str, image: Image | None, blobs: Blobs) -> list[Object]:
+    blocks: list[Object] = [{"type": "text", "text": text}]
+    if image:
+        source = {"type": "base64", "media_type": image.media_type, "data": encoded(image, blobs)}
+        blocks.append({"type": "image", "source": source})
+    return blocks
+
+
+def reader(profile: Profile, emit: Emit) -> "_Reader":
+    return _Reader(emit)
+
+
+class _Reader:
+    def __init__(self, emit: Emit) -> None:
+        self.finished = False
+        self._emit = emit
+        self._blocks: dict[int, Object] = {}
+        self._deltas: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
+        self._counts: Object = {}
+        self._stop = ""
+
+    def feed(self, event: Object) -> None:
+        match event.get("type"):
+            case "content_block_delta":
+                delta = event["delta"]
+                for field in ("text", "thinking", "signature", "partial_json"):
+                    if delta.get(field):
+                        self._deltas[event["index"], field].append(delta[field])
+                self._show(delta)
+            case "content_block_start":
+                block = self._blocks[event["index"]] = event["content_block"]
+                self._show(block)
+                if block["type"] == "tool_use":
+                    self._emit(CallStarted(well_formed(block["name"])))
+            case "message_start":
+                # Its output count is a placeholder.
+                self._count({**(event["message"].get("usage") or {}), "output_tokens": 0})
+            case "message_delta":
+                self._stop = event["delta"].get("stop_reason") or self._stop
+                self._count(event.get("usage") or {})
+            case "message_stop":
+                self.finished = True
+            case "error":
+                raise Failure.reported(event)
+
+    def answer(self) -> Answer:
+        parts = [part for index in self._blocks if (part := self._part(index))]
+        return conclude(parts, _STOPS.get(self._stop), self._usage())
+
+    def _show(self, piece: Object) -> None:
+        show(self._emit, "text", piece.get("text"))
+        show(self._emit, "reasoning", piece.get("thinking"))
+
+    def _count(self, counts: Object) -> None:
+        self._counts |= {name: count for name, count in counts.items() if count is not None}
+        self._emit(UsageSoFar(self._usage()))
+
+    def _usage(self) -> Usage:
+        count = self._counts.get
+        read, write = count("cache_read_input_tokens", 0), count("cache_creation_input_tokens", 0)
+        return Usage(
+            input=count("input_tokens", 0) + read + write,
+            cache_read=read,
+            cache_write=write,
+            output=count("output_tokens", 0),
+            reasoning=count("output_tokens_details", {}).get("thinking_tokens") or 0,
+        )
+
+    def _part(self, index: int) -> Part | None:
+        block = self._blocks[index]
+
+        def whole(field: str) -> str:
+            return joined([block.get(field) or "", *self._deltas[index, field]])
+
+        match block["type"]:
+            case "text":
+                text = whole("text")
+                return Text(text=text) if text.strip() else None
+            case "thinking":
+                text, signature = whole("thinking"), whole("signature")
+                native = {"type": "thinking", "thinking": text, "signature": signature}
+                return Reasoning(text=text, native=native if signature else None)
+            case "redacted_thinking":
+                return Reasoning(text="", native=block)
+            case "tool_use":
+                given = json.dumps(block.get("input") or {}, ensure_ascii=False)
+                return tool_call(block.get("id"), block["name"], whole("partial_json") or given)
+        return None

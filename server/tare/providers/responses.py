@@ -1,0 +1,208 @@
+"""OpenAI's Responses API, used statelessly: the provider stores nothing."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import assert_never
+
+from tare.providers.adapter import Emit, Object, conclude, data_url, joined, show, tool_call
+from tare.providers.failures import Failure
+from tare.schema.entries import Image, Part, Reasoning, Stop, Text
+from tare.schema.events import Answer, CallStarted, UsageSoFar
+from tare.schema.models import Profile, Usage
+from tare.schema.ports import Blobs
+from tare.schema.prompt import CallPiece, Message, Prompt, ReasoningPiece, ResultPiece, TextPiece
+from tare.schema.text import well_formed
+
+PATH = "/responses"
+
+_INCOMPLETE: dict[str, Stop] = {"max_output_tokens": "maxTokens", "content_filter": "refusal"}
+
+
+def render(prompt: Prompt, profile: Profile, blobs: Blobs) -> Object:
+    body: Object = {"model": profile.name, "stream": True, "store": False}
+    if profile.max_output:
+        body["max_output_tokens"] = profile.max_output
+    if profile.thinking == "adaptive":
+        body["reasoning"] = {"summary": "auto"}
+        body["include"] = ["reasoning.encrypted_content"]
+    if profile.effort:
+        body["reasoning"] = {**body.get("reasoning", {}), "effort": profile.effort}
+    explicit = profile.cache == "breakpoints"
+    if prompt.cache_key:
+        body["prompt_cache_key"] = prompt.cache_key[-64:]
+    elif explicit:
+        body["prompt_cache_options"] = {"mode": "explicit"}  # With no breakpoint: no paid write.
+    if prompt.tools:
+        # Strict mode, the default, would make every optional argument a required one.
+        body["tools"] = [
+            {
+                "type": "function",
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": tool.parameters,
+                "strict": False,
+            }
+            for tool in prompt.tools
+        ]
+    marking = explicit and bool(prompt.cache_key)
+    items: list[Object] = []
+    if prompt.system and marking:  # `instructions` cannot carry a breakpoint.
+        items.append({"role": "developer", "content": _said(prompt.system, None, True, blobs)})
+    elif prompt.system:
+        body["instructions"] = prompt.system
+    marks = _marks(prompt.messages) if marking else {}
+    for at, message in enumerate(prompt.messages):
+        if message.role == "assistant":
+            items += _assistant_items(message)
+        else:
+            items += _user_items(message, marks.get(at, set()), blobs)
+    return {**body, "input": items}
+
+
+def _marks(messages: list[Message]) -> dict[int, set[int]]:
+    """The pieces that need an explicit breakpoint, by message.
+
+    The provider puts one at the end of each request by itself, so this request's end and the last
+    one's need none. Only input can carry one, so a reply's moves to the piece after that reply.
+    """
+    marks: dict[int, set[int]] = {}
+    for at, message in enumerate(messages):
+        if message.breakpoints and message.role == "user":
+            marks.setdefault(at, set()).update(message.breakpoints)
+        elif message.breakpoints:
+            marks[at + 1] = {0}
+    for at in [at for at, message in enumerate(messages) if message.role == "user"][-2:]:
+        marks.get(at, set()).discard(len(messages[at].pieces) - 1)
+    return marks
+
+
+def _user_items(message: Message, marks: set[int], blobs: Blobs) -> Iterator[Object]:
+    content: list[Object] = []
+    for index, piece in enumerate(message.pieces):
+        assert isinstance(piece, TextPiece | ResultPiece)
+        parts = _said(piece.text, piece.image, index in marks, blobs)
+        if isinstance(piece, TextPiece):
+            content += parts
+        else:
+            output = parts if piece.image or index in marks else piece.text
+            yield {"type": "function_call_output", "call_id": piece.call_id, "output": output}
+    if content:
+        yield {"role": "user", "content": content}
+
+
+def _said(text: str, image: Image | None, marked: bool, blobs: Blobs) -> list[Object]:
+    parts: list[Object] = [{"type": "input_text", "text": text}]
+    if image:
+        parts.append({"type": "input_image", "image_url": data_url(image, blobs), "detail": "auto"})
+    if marked:
+        parts[-1]["prompt_cache_breakpoint"] = {"mode": "explicit"}
+    return parts
+
+
+def _assistant_items(message: Message) -> Iterator[Object]:
+    reasoned = False  # An item that keeps its id is refused without the reasoning that led to it.
+    for piece in message.pieces:
+        assert not isinstance(piece, ResultPiece)
+        native = (message.own and piece.native) or {}
+        named = {"id": native["id"]} if reasoned and "id" in native else {}
+        match piece:
+            case ReasoningPiece():
+                if native:
+                    reasoned = True
+                    yield native
+            case TextPiece():
+                content = [{"type": "output_text", "text": piece.text, "annotations": []}]
+                item = {"type": "message", "role": "assistant", "status": "completed", **named}
+                phase = {"phase": native["phase"]} if "phase" in native else {}
+                yield {**item, **phase, "content": content}
+            case CallPiece():
+                item = {"type": "function_call", "call_id": piece.call_id, **named}
+                yield {**item, "name": piece.name, "arguments": piece.arguments}
+            case _:
+                assert_never(piece)
+
+
+def reader(profile: Profile, emit: Emit) -> "_Reader":
+    return _Reader(emit)
+
+
+class _Reader:
+    def __init__(self, emit: Emit) -> None:
+        self.finished = False
+        self._emit = emit
+        self._items: list[Object] = []
+        self._stop: Stop | None = "endTurn"
+        self._usage: Usage | None = None
+
+    def feed(self, event: Object) -> None:
+        match event.get("type"):
+            case "response.output_text.delta" | "response.refusal.delta":
+                show(self._emit, "text", event["delta"])
+            case "response.reasoning_summary_text.delta" | "response.reasoning_text.delta":
+                show(self._emit, "reasoning", event["delta"])
+            case "response.reasoning_summary_part.added" if event.get("summary_index"):
+                show(self._emit, "reasoning", "\n\n")
+            case "response.output_item.added" if event["item"]["type"] == "function_call":
+                self._emit(CallStarted(well_formed(event["item"]["name"])))
+            case "response.output_item.done":
+                self._items.append(event["item"])
+            case "response.completed" | "response.incomplete":
+                self._finish(event["response"], event["type"] == "response.completed")
+            case "response.failed":
+                raise Failure.reported(event["response"])
+            case "error":
+                raise Failure.reported(event)
+
+    def answer(self) -> Answer:
+        parts = [_part(item) for item in self._items]
+        # Reasoning is refused without the very item that followed it.
+        kept = [
+            Reasoning(text=part.text) if isinstance(part, Reasoning) and not after else part
+            for part, after in pairwise([*parts, None])
+            if part
+        ]
+        stop = self._stop
+        contents = [it for item in self._items for it in item.get("content") or ()]
+        if any(content.get("type") == "refusal" for content in contents):
+            stop = "refusal"
+        elif stop == "endTurn" and any(it.get("status") == "incomplete" for it in self._items):
+            stop = "maxTokens"
+        return conclude(kept, stop, self._usage)
+
+    def _finish(self, response: Object, completed: bool) -> None:
+        self.finished = True
+        self._items += (response.get("output") or [])[len(self._items) :]
+        if not completed:
+            reason = (response.get("incomplete_details") or {}).get("reason", "")
+            self._stop = _INCOMPLETE.get(reason)
+        if counts := response.get("usage"):
+            cache = counts.get("input_tokens_details") or {}
+            self._usage = Usage(
+                input=counts.get("input_tokens") or 0,
+                cache_read=cache.get("cached_tokens") or 0,
+                cache_write=cache.get("cache_write_tokens") or 0,
+                output=counts.get("output_tokens") or 0,
+                reasoning=(counts.get("output_tokens_details") or {}).get("reasoning_tokens") or 0,
+            )
+            self._emit(UsageSoFar(self._usage))
+
+
+def _part(item: Object) -> Part | None:
+    def fields(*names: str) -> Object:
+        return {name: item[name] for name in names if item.get(name) is not None}
+
+    match item["type"]:
+        case "message":
+            text = joined(it.get("text") or it.get("refusal") or "" for it in item["content"])
+            return Text(text=text, native=fields("id", "phase")) if text.strip() else None
+        case "function_call":
+            arguments = item.get("arguments") or ""
+            return tool_call(item.get("call_id"), item["name"], arguments, fields("id"))
+        case "reasoning":
+            summary = [{**it, "text": well_formed(it["text"])} for it in item.get("summary") or ()]
+            text = well_formed(
+                "\n\n".join(it["text"] for it in summary or item.get("content") or ())
+            )
+            native = {**fields("type", "id", "encrypted_content"), "summary": summary}
+            return Reasoning(text=text, native=native if item.get("encrypted_content") else None)
+    return None
