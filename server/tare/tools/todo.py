@@ -1,0 +1,31 @@
+"""The model's checklist. It holds no state: the latest result is the list."""
+
+from typing import Any, Literal
+
+from tare.schema.entries import Outcome
+from tare.schema.text import one_line
+from tare.tools.tool import Frame, ToolArguments, TypedTool
+
+_ROWS = {"pending": "- [ ] {}", "doing": "- [ ] {} (in progress)", "done": "- [x] {}"}
+
+
+class Item(ToolArguments):
+    text: str
+    status: Literal["pending", "doing", "done"]
+
+
+class TodoArguments(ToolArguments):
+    items: list[Item]
+
+
+class Todo(TypedTool[TodoArguments]):
+    name = "todo"
+    description = "Set the whole checklist of a long task."
+    Arguments = TodoArguments
+
+    def read_only(self, arguments: dict[str, Any]) -> bool:
+        return True
+
+    async def act(self, arguments: TodoArguments, frame: Frame) -> Outcome:
+        rows = [_ROWS[item.status].format(one_line(item.text, 300)) for item in arguments.items]
+        return Outcome(text="\n".join(rows) or "The checklist is empty.")
