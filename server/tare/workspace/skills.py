@@ -107,7 +107,8 @@ def _parse(folder: Path, text: str) -> Skill:
         raise _needs(text, "name", "at most 64 letters, digits and hyphens")
     if not isinstance(description, str) or not description.strip():
         raise _needs(text, "description", "a sentence that says when to use the skill")
-    return Skill(name, one_line(description, _MAX_DESCRIPTION), parts[2].strip(), folder)
+    description = well_formed(" ".join(description.split())[:_MAX_DESCRIPTION])
+    return Skill(name, description, parts[2].strip(), folder)
 
 
 def _needs(text: str, field: str, what: str) -> TareError:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tare.schema.errors import TareError
 from tare.workspace import places
-from tare.workspace.checkpoints.store import Node, Store
+from tare.workspace.checkpoints.store import Node, Store, content_id
 from tare.workspace.listing import list_files
 from tare.workspace.secrets import is_secret
 
@@ -41,9 +41,8 @@ def take_tree(root: Path, store: Store, clock: Path) -> str:
     assert scanned
     copier = _Copier(root, store)
     tree = copier.folder(scanned)
-    for (folder,) in store.sql("SELECT folder FROM stamps").fetchall():
-        if folder not in copier.visited:
-            store.sql("DELETE FROM stamps WHERE folder = ?", (folder,))
+    for folder in copier.unvisited:
+        store.sql("DELETE FROM stamps WHERE folder = ?", (folder,))
     store.record(tree, started)
     return tree
 
@@ -116,26 +115,29 @@ class _Copier:
     def __init__(self, root: Path, store: Store) -> None:
         self._root, self._store = root, store
         self._last = store.last_taken()
-        self.visited: set[bytes] = set()
+        rows = store.sql("SELECT folder, seen, id FROM stamps")
+        self.unvisited = {folder: (seen, name) for folder, seen, name in rows}
 
     def folder(self, folder: _Folder) -> str:
         key = os.fsencode(folder.prefix)
-        self.visited.add(key)
+        inner = {name: Node("folder", self.folder(each)) for name, each in folder.folders.items()}
+        nodes = folder.ignored | inner
+        seen = content_id(repr((folder.files, nodes)).encode())
+        last_seen, last_id = self.unvisited.pop(key, (None, None))
+        if seen == last_seen and all(self._before_last(it[2]) for it in folder.files.values()):
+            return str(last_id)
         row = self._store.sql("SELECT files FROM stamps WHERE folder = ?", (key,)).fetchone()
-        known, fresh = json.loads(row[0]) if row else {}, {}
-        nodes = dict(folder.ignored)
+        known = json.loads(row[0]) if row else {}
         for name, stamp in folder.files.items():
             was_stamp, was = known.get(name, (None, None))
             if stamp == was_stamp and self._before_last(stamp[2]):
                 nodes[name] = Node(*was)
             else:
                 nodes[name] = self._copy(folder.prefix + name, stamp, was[1] if was else None)
-            fresh[name] = [stamp, list(nodes[name])]
-        if fresh != known:
-            self._store.sql("REPLACE INTO stamps VALUES (?, ?)", (key, json.dumps(fresh)))
-        for name, inner in folder.folders.items():
-            nodes[name] = Node("folder", self.folder(inner))
-        return self._store.put_folder(nodes)
+        tree = self._store.put_folder(nodes)
+        files = json.dumps({name: [stamp, nodes[name]] for name, stamp in folder.files.items()})
+        self._store.sql("REPLACE INTO stamps VALUES (?, ?, ?, ?)", (key, seen, tree, files))
+        return tree
 
     def _copy(self, path: str, stamp: list[int], last_id: str | None) -> Node:
         mode, size, changed = stamp[:3]

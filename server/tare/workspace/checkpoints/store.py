@@ -50,7 +50,7 @@ _TABLES = """
     PRAGMA auto_vacuum = FULL;
     CREATE TABLE IF NOT EXISTS objects (id TEXT PRIMARY KEY, data BLOB);
     CREATE TABLE IF NOT EXISTS trees (id TEXT PRIMARY KEY, taken INTEGER);
-    CREATE TABLE IF NOT EXISTS stamps (folder BLOB PRIMARY KEY, files TEXT);
+    CREATE TABLE IF NOT EXISTS stamps (folder BLOB PRIMARY KEY, seen TEXT, id TEXT, files TEXT);
     CREATE TABLE IF NOT EXISTS arrivals (path BLOB, id TEXT, PRIMARY KEY (path, id));
 """
 
