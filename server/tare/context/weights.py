@@ -1,17 +1,67 @@
-"""What each block weighs."""
+"""What each block weighs. docs/weights.md describes the method."""
 
-from tare.schema.blocks import Context
+from collections.abc import Sequence
+
+from tare.context.measures import measures_of
+from tare.schema.blocks import Block, Context
+from tare.schema.entries import Entry, Reply
 from tare.schema.models import ModelFacts
 from tare.schema.ports import TokenCounter
 
-_OVERHEAD = 4
+_NOT_A_USER_MESSAGE = frozenset({"assistant", "reasoning", "toolCall", "toolResult"})
+# No tokenizer is this far from another: such a report is of a truncated prompt, or only of the
+# part that was not cached.
+_BELIEVABLE = (0.25, 4.0)
 
 
 def weigh(context: Context, facts: ModelFacts, counter: TokenCounter) -> None:
     """Fill in every block's weights, and the context's `counted` and `approximate`."""
-    contents = [it for block in context.blocks for it in (block.origin.content, block.sent) if it]
-    counts = counter.count_all({content.digest: content.text for content in contents})
-    for block in context.blocks:
-        block.tokens = counts[block.origin.content.digest] + _OVERHEAD
-        block.sent_tokens = counts[block.sent.digest] + _OVERHEAD if block.sent else 0
-    context.counted, context.approximate = context.estimated, not counter.exact
+    blocks = context.blocks
+    factor = 1.0 if counter.exact else _learned_factor(context.entries, facts)
+    for block, (own, sent) in zip(blocks, measures_of(blocks, facts, counter), strict=True):
+        block.tokens = own.tokens if factor == 1 or own.reported else round(own.tokens * factor)
+        if block.sent is None:
+            block.sent_tokens = 0
+        else:
+            block.sent_tokens = block.tokens if sent is own else round(sent.tokens * factor)
+    _share_tool_prompt(blocks, facts.tool_prompt)
+    if facts.keeps_reasoning == "turn":
+        for block in blocks[: max(turn_openings(blocks, facts), default=0)]:
+            if block.origin.kind == "reasoning":
+                block.sent_tokens = 0
+    context.counted, context.approximate = round(context.estimated / factor), not counter.exact
+
+
+def turn_openings(blocks: Sequence[Block], facts: ModelFacts) -> list[int]:
+    """The positions of the blocks at which a model may discard all earlier reasoning.
+
+    Responses waits for a turn that ended with an answer. Elsewhere any user message will do.
+    """
+    waits = facts.profile.api == "responses"
+    openings, before = [], ""
+    for at, block in enumerate(blocks):
+        if block.sent is not None:
+            kind = block.origin.kind
+            if kind not in _NOT_A_USER_MESSAGE and (before == "assistant" or not waits):
+                openings.append(at)
+            before = kind
+    return openings
+
+
+def _learned_factor(entries: Sequence[Entry], facts: ModelFacts) -> float:
+    """From this model's latest call, whose request holds most of what the earlier ones did."""
+    for entry in reversed(entries):
+        if type(entry) is Reply and entry.usage and entry.call.counted:
+            factor = entry.usage.input / entry.call.counted
+            if entry.call.profile.model == facts.model and _BELIEVABLE[0] < factor < _BELIEVABLE[1]:
+                return factor
+    return 1.0
+
+
+def _share_tool_prompt(blocks: Sequence[Block], tokens: int) -> None:
+    """A tool that is not sent shows the share that it would have."""
+    tools = [block for block in blocks if block.section == "tools"]
+    sent = sum(block.sent is not None for block in tools)
+    for block in tools:
+        block.tokens += round(tokens / (sent + (block.sent is None)))
+        block.sent_tokens = block.tokens if block.sent else 0

@@ -72,7 +72,7 @@ class _Reader:
                 draft.note("summary of a branch", f"{_BRANCH}\n\n{record['summary']}")
             case "compaction":
                 self._spend("summary", record)
-                named = record.get("firstKeptEntryId", record.get("firstKeptEntryIndex", -1))
+                named = record.get("firstKeptEntryId") or record.get("firstKeptEntryIndex", -1)
                 end = len(draft.entries) + 1
                 kept = range(self.firsts.get(named, end), end)
                 draft.compaction(record["summary"], kept, _SUMMARY)

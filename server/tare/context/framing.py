@@ -1,0 +1,74 @@
+"""The tokens that a provider puts around a block's text. docs/weights.md gives their source."""
+
+import json
+from dataclasses import dataclass, replace
+
+from tare.schema.blocks import Content, Origin
+from tare.schema.entries import Image, Reply, ToolCall
+from tare.schema.prompt import CallPiece, ResultPiece, TextPiece
+
+
+@dataclass(frozen=True, slots=True)
+class Framing:
+    message: int = 5
+    reasoning: int = 4
+    tool: int = 8
+    call: int = 12
+    argument: int | None = None
+    """For each argument, where the model sees them in tags of their own and not as JSON."""
+    result: int = 8
+    parallel_result: int = 8
+    """For each of several results in one message."""
+    pixels_a_token: int = 750
+    image_limit: int = 1600
+
+    def written(self, content: Content) -> str:
+        """The text that the model sees."""
+        piece = content.piece
+        if not isinstance(piece, CallPiece):
+            return content.text
+        if self.argument is None:
+            return f"{piece.name} {piece.arguments}"
+        values = (
+            f"{key} {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+            for key, value in piece.input.items()
+        )
+        return " ".join((piece.name, *values))
+
+    def around(self, origin: Origin, content: Content) -> int:
+        piece = content.piece
+        if origin.source:
+            return self.tool if origin.kind == "tool" else 1
+        if isinstance(piece, CallPiece):
+            return self.call + (self.argument or 0) * len(piece.input)
+        if isinstance(piece, ResultPiece):
+            frame = self.parallel_result if _has_siblings(origin) else self.result
+            return frame + self._image(piece.image)
+        if isinstance(piece, TextPiece):
+            return self.message + self._image(piece.image)
+        return self.reasoning if origin.kind == "reasoning" else self.result
+
+    def _image(self, image: Image | None) -> int:
+        if image is None:
+            return 0
+        return min(self.image_limit, -(-image.width * image.height // self.pixels_a_token))
+
+
+_CLAUDE = Framing(message=3, reasoning=16, call=34, argument=14, result=12, parallel_result=27)
+_CLAUDE_4_7 = replace(_CLAUDE, message=5, call=39, argument=19, parallel_result=31)
+_FRAMINGS = {
+    "claude-3": _CLAUDE,
+    "claude-4.7": _CLAUDE_4_7,
+    "claude-4.8": replace(_CLAUDE_4_7, message=2, call=23, result=5),
+    "o200k_base": Framing(message=6, call=13, result=10, parallel_result=10, pixels_a_token=1024),
+}
+_CHAT_TEMPLATE = Framing()
+
+
+def framing_of(tokenizer: str | None) -> Framing:
+    return _FRAMINGS.get(tokenizer or "", _CHAT_TEMPLATE)
+
+
+def _has_siblings(result: Origin) -> bool:
+    reply = result.call and result.call.entry
+    return isinstance(reply, Reply) and sum(type(it) is ToolCall for it in reply.parts) > 1
