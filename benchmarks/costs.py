@@ -1,0 +1,129 @@
+"""What pruning, the cache's lifetime and routing do to the cost of recorded sessions.
+
+TARE_RECORDINGS=FOLDER python benchmarks/costs.py
+"""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from tare.agent.replay import Replayer, ScaleFor, scales, usual_tiers
+from tare.agent.simulation import Run
+from tare.context.pruning import candidates, prune_of
+from tare.context.scale import Scale
+from tare.importers.transcripts import read_transcript
+from tare.models.tokenizers import Tokenizers
+from tare.schema.blocks import Context
+from tare.schema.config import Config
+from tare.schema.entries import Entry, Prune, Reply
+from tare.schema.models import Prices
+from tare.session.blobs import BlobFolder
+from tare.workspace import places
+
+Table = dict[str, dict[str, float]]
+"""Dollars by transcript and policy. The first policy is the one that the others are held to."""
+
+
+def transcripts(recordings: Path) -> Iterator[tuple[str, list[Entry]]]:
+    with tempfile.TemporaryDirectory() as folder:
+        for path in sorted((recordings / "sessions").glob("*.jsonl")):
+            yield path.stem, read_transcript(path, Path(folder), BlobFolder(Path(folder))).entries
+
+
+def on_standard_terms(scale_for: ScaleFor) -> ScaleFor:
+    """Reads at 0.1×, writes at 1.25× and a five-minute cache, whatever the model's own are."""
+
+    def standard(model: str) -> Scale:
+        scale = scale_for(model)
+        facts, own = scale.facts, scale.facts.prices
+        assert own
+        prices = Prices(own.input, own.output, 0.1 * own.input, 1.25 * own.input)
+        profile = facts.profile.model_copy(update={"cache_seconds": 300})
+        return replace(scale, facts=replace(facts, profile=profile, prices=prices))
+
+    return standard
+
+
+def prune_on_every_call(context: Context, scale: Scale, now: float) -> Prune | None:
+    """The same blocks, each as soon as it may go."""
+    found = candidates(context)
+    return prune_of(found, context, scale, "") if found else None
+
+
+def provider_of(entries: list[Entry]) -> str:
+    return next(it.call.profile.provider for it in reversed(entries) if isinstance(it, Reply))
+
+
+def pooled(table: Table) -> dict[str, float]:
+    policies = next(iter(table.values()))
+    return {policy: sum(row[policy] for row in table.values()) for policy in policies}
+
+
+def show(title: str, table: Table) -> None:
+    first, *others = pooled(table)
+    print(f"\n{title}\n\n| transcript | {first} | {' | '.join(others)} |")
+    print("| --- |" + " ---: |" * (1 + len(others)))
+    for name, row in {**table, "pooled": pooled(table)}.items():
+        ratios = " | ".join(f"{row[policy] / row[first]:.2f}" for policy in others)
+        print(f"| {name} | ${row[first]:.2f} | {ratios} |")
+
+
+def standard_runs(replayer: Replayer, standard: ScaleFor) -> dict[str, Run]:
+    return {"full": replayer.full(standard), "pruned": replayer.pruned(standard)}
+
+
+def routing_runs(replayer: Replayer, entries: list[Entry]) -> dict[str, Run]:
+    tiers = usual_tiers(provider_of(entries))
+    return {"always powerful": replayer.fixed(tiers["powerful"]), "routed": replayer.routed(tiers)}
+
+
+def input_costs(runs: Mapping[str, Run]) -> dict[str, float]:
+    return {policy: run.input_cost or 0 for policy, run in runs.items()}
+
+
+def whole_costs(runs: Mapping[str, Run]) -> dict[str, float]:
+    return {policy: run.cost or 0 for policy, run in runs.items()}
+
+
+def main() -> None:
+    folder = os.environ.get("TARE_RECORDINGS")
+    if not folder:
+        sys.exit("Set TARE_RECORDINGS to a folder whose sessions/ holds agents' transcripts.")
+    config, tokenizers = Config(), Tokenizers(places.cache_folder())
+    own, hourly = scales(config, tokenizers, "5m"), scales(config, tokenizers, "1h")
+    standard = on_standard_terms(own)
+    by_standard: Table = {}
+    by_own: Table = {}
+    by_lifetime: Table = {}
+    by_routing: Table = {}
+    files = needed = switches = 0
+    for name, entries in transcripts(Path(folder)):
+        replayer, provider = Replayer(entries, own, config.context.budget), provider_of(entries)
+        runs = standard_runs(replayer, standard)
+        runs["pruned on every call"] = replayer.pruned(standard, prune_on_every_call)
+        by_standard[name] = input_costs(runs)
+
+        pruned = replayer.pruned()
+        by_own[name] = input_costs({"full": replayer.full(), "pruned": pruned})
+        files, needed = files + pruned.files_pruned, needed + pruned.files_needed
+        if provider == "anthropic":
+            runs = {"five minutes": pruned, "one hour": replayer.pruned(hourly)}
+            by_lifetime[name] = input_costs(runs)
+
+        runs = routing_runs(replayer, entries)
+        runs["always balanced"] = replayer.fixed(usual_tiers(provider)["balanced"])
+        by_routing[name] = whole_costs(runs)
+        switches += runs["routed"].switches
+    show("Input cost with reads at 0.1×, writes at 1.25× and a five-minute cache", by_standard)
+    show("Input cost with each model's own prices and cache", by_own)
+    print(f"\nA prune took a file's last copy {files} times; {needed} were needed again.")
+    show("Input cost with pruning, by the lifetime of Anthropic's cache", by_lifetime)
+    show("Input and output cost with pruning, on the provider's default tiers", by_routing)
+    print(f"\nThe router changed the model {switches} times.")
+
+
+if __name__ == "__main__":
+    main()

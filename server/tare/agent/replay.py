@@ -1,0 +1,89 @@
+"""What a session would have cost under other policies. It calls no model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Literal
+
+from tare.agent.compaction import limit_of
+from tare.agent.router import route
+from tare.agent.simulation import Chooser, Policy, Pruner, Run, simulate
+from tare.context.estimates import estimate_calls
+from tare.context.pruning import plan_prune
+from tare.context.scale import Scale
+from tare.models.catalogue import Catalogue
+from tare.models.presets import PRESETS
+from tare.models.tokenizers import Tokenizers
+from tare.schema.blocks import Context
+from tare.schema.config import Config
+from tare.schema.entries import Entry, Prune, Route
+from tare.schema.models import Tier
+from tare.workspace import places
+
+ScaleFor = Callable[[str], Scale]
+
+
+class Replayer:
+    """Each method is one run through the log. The agent is taken to act as it did."""
+
+    def __init__(self, entries: Sequence[Entry], scale_for: ScaleFor, budget: int) -> None:
+        self._entries, self._budget = entries, budget
+        self._scale_for = cache(scale_for)
+        self.calls: list[tuple[int, int]] = []
+        """Each call's estimated and reported tokens."""
+        self._unlogged: dict[int, int] = {}
+        for call in estimate_calls(entries, lambda profile: self._scale_for(profile.model)):
+            assert call.reply.usage
+            self.calls.append((call.estimated, call.reply.usage.input))
+            self._unlogged[call.reply.id] = call.unlogged
+
+    def full(self, scale_for: ScaleFor | None = None) -> Run:
+        """`scale_for` gives the models with other prices or another cache."""
+        return self._run(Policy(cache(scale_for or self._scale_for)))
+
+    def pruned(self, scale_for: ScaleFor | None = None, pruner: Pruner | None = None) -> Run:
+        return self._run(Policy(cache(scale_for or self._scale_for), pruner or self._prune))
+
+    def routed(self, tiers: Mapping[Tier, str]) -> Run:
+        facts = {tier: self._scale_for(model).facts for tier, model in tiers.items()}
+
+        def choose(context: Context, now: float) -> tuple[str, Route | None]:
+            routed = route(context, facts, now)
+            return routed.model, routed.route
+
+        return self._choosing(choose)
+
+    def fixed(self, model: str) -> Run:
+        return self._choosing(lambda context, now: (model, None))
+
+    def _choosing(self, choose: Chooser) -> Run:
+        return self._run(Policy(self._scale_for, self._prune, choose))
+
+    def _run(self, policy: Policy) -> Run:
+        return simulate(self._entries, policy, self._unlogged)
+
+    def _prune(self, context: Context, scale: Scale, now: float) -> Prune | None:
+        return plan_prune(context, scale, now, limit_of(context, scale.facts, self._budget))
+
+
+def usual_tiers(provider: str) -> dict[Tier, str]:
+    """The router's models for someone who has only this provider's key."""
+    name = provider if provider in PRESETS and PRESETS[provider].tiers else "anthropic"
+    return {tier: f"{name}/{model}" for tier, model in PRESETS[name].tiers.items()}
+
+
+def scales(config: Config, tokenizers: Tokenizers, lifetime: Literal["5m", "1h"]) -> ScaleFor:
+    """Every model as it would be with this choice of cache."""
+    context = config.context.model_copy(update={"cache": lifetime})
+    catalogue = Catalogue(config.model_copy(update={"context": context}), {}, places.cache_folder())
+
+    def scale_for(model: str) -> Scale:
+        provider, _, name = model.partition("/")
+        if provider in catalogue.providers():
+            facts = catalogue.facts(model)
+        else:  # An import can name any provider. Like a local one, it has no prices.
+            facts = catalogue.facts(f"ollama/{name}")
+            facts = replace(facts, profile=facts.profile.model_copy(update={"provider": provider}))
+        return Scale(facts, tokenizers.counter(facts.tokenizer))
+
+    return scale_for

@@ -1,0 +1,47 @@
+"""What a session would have cost. Dollars are null for a model without prices."""
+
+from tare.service.wire.base import Wire
+from tare.service.wire.context import LastCall
+
+
+class PruningCost(Wire):
+    """Input dollars, on the models that the session used."""
+
+    full: float | None
+    pruned: float | None
+
+
+class PrunedFiles(Wire):
+    pruned: int
+    """Times that a prune took the last copy of a file."""
+    needed_again: int
+    """Of those, the times that the file was later read or changed."""
+
+
+class CacheCost(Wire):
+    """Input dollars with pruning, by the lifetime of Anthropic's cache."""
+
+    five_minutes: float | None
+    one_hour: float | None
+
+
+class RoutingCost(Wire):
+    """Input and output dollars with pruning, on the router's models."""
+
+    routed: float | None
+    powerful: float | None
+    balanced: float | None
+    switches: int
+
+
+class Replay(Wire):
+    calls: tuple[LastCall, ...]
+    cost: PruningCost
+    prunes: int
+    files: PrunedFiles
+    cache: CacheCost | None
+    """Null if none of the session's models lets its cache's lifetime be chosen."""
+    routing: RoutingCost | None
+    """Null if every tier is the same model."""
+    text: str
+    """All of it as a report, 80 columns wide at most."""
