@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
+from typing import Any
 
 from tare.schema.blocks import Content, Origin
 from tare.schema.entries import Image, Reply, ToolCall
@@ -13,6 +14,8 @@ class Framing:
     message: int = 5
     reasoning: int = 4
     tool: int = 8
+    declares_tools: bool = False
+    """The model sees tools as TypeScript types, which are far shorter than their JSON Schema."""
     call: int = 12
     argument: int | None = None
     """For each argument, where the model sees them in tags of their own and not as JSON."""
@@ -22,9 +25,13 @@ class Framing:
     pixels_a_token: int = 750
     image_limit: int = 1600
 
-    def written(self, content: Content) -> str:
+    def written(self, origin: Origin, content: Content) -> str:
         """The text that the model sees."""
         piece = content.piece
+        if origin.source and (tool := origin.source.tool):
+            if self.declares_tools:
+                return f"// {tool.description}\ntype {tool.name} = {_declared(tool.parameters)}"
+            return json.dumps(tool.model_dump(), ensure_ascii=False)
         if not isinstance(piece, CallPiece):
             return content.text
         if self.argument is None:
@@ -60,13 +67,42 @@ _FRAMINGS = {
     "claude-3": _CLAUDE,
     "claude-4.7": _CLAUDE_4_7,
     "claude-4.8": replace(_CLAUDE_4_7, message=2, call=23, result=5),
-    "o200k_base": Framing(message=6, call=13, result=10, parallel_result=10, pixels_a_token=1024),
+    "o200k_base": Framing(
+        message=6,
+        tool=2,
+        declares_tools=True,
+        call=13,
+        result=10,
+        parallel_result=10,
+        pixels_a_token=1024,
+    ),
 }
 _CHAT_TEMPLATE = Framing()
 
 
 def framing_of(tokenizer: str | None) -> Framing:
     return _FRAMINGS.get(tokenizer or "", _CHAT_TEMPLATE)
+
+
+def _declared(schema: Any) -> str:
+    match schema:
+        case {"enum": list(values)}:
+            return " | ".join(json.dumps(value, ensure_ascii=False) for value in values)
+        case {"anyOf": list(options)} | {"oneOf": list(options)}:
+            return " | ".join(map(_declared, options))
+        case {"properties": dict(properties)} if properties:
+            fields = (f"{_remark(it)}{name}: {_declared(it)},\n" for name, it in properties.items())
+            return f"{{\n{''.join(fields)}}}"
+        case {"items": items}:
+            return f"{_declared(items)}[]"
+        case {"type": named}:
+            return str(named)
+    return "any"
+
+
+def _remark(schema: Any) -> str:
+    described = isinstance(schema, dict) and schema.get("description")
+    return f"// {described}\n" if described else ""
 
 
 def _has_siblings(result: Origin) -> bool:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from tare.context.framing import framing_of
 from tare.context.origins import digest
 from tare.schema.blocks import Block, Content, Origin
-from tare.schema.entries import Entry, Reply, Unlogged, Usage
-from tare.schema.models import ModelFacts
+from tare.schema.entries import Entry, Reply, Unlogged
+from tare.schema.models import ModelFacts, Usage
 from tare.schema.ports import TokenCounter
 
 
@@ -62,7 +62,7 @@ def _measure(
         known = memo.get(id(origin.entry), ())
         for content in dict.fromkeys((origin.content, block.sent)):
             if content and (origin.id, content.digest) not in known:
-                text = framing.written(content)
+                text = framing.written(origin, content)
                 key = content.digest if text is content.text else digest(text)
                 texts[key] = text
                 missing.append((origin, content, key))

@@ -2,6 +2,7 @@
 
 from tare.importers.draft import Draft
 from tare.importers.records import Record
+from tare.schema.entries import Notice
 
 _NEVER_SENT = frozenset(
     {
@@ -44,6 +45,8 @@ def read(attachment: Record, draft: Draft) -> None:
             path = attachment.get("filename") or attachment.get("path")
             label += f", {path}" if path and path != text else ""
             draft.note(label, f"{label}:\n{text}")
+        elif kind.endswith("_reminder"):
+            draft.add(Notice(text="Claude Code added a reminder here, and did not log its text."))
     elif kind not in _NEVER_SENT:
         draft.unknown[f"attachment/{kind}"] += 1
 

@@ -25,6 +25,7 @@ _INJECTED = re.compile(
     r"|user-prompt-submit-hook)>|\[Request interrupted by user)"
 )
 _EXIT = re.compile(r"(?:Error: )?Exit code (\d+)")
+_FOR_AN_HOUR = "ephemeral_1h_input_tokens"
 _CLEARED = e.Stub(text="[cleared by Claude Code]")
 # The count that opens a stream, which some versions never update, is never higher.
 _LARGEST_PLACEHOLDER = 40
@@ -179,8 +180,11 @@ class _Reader:
             failed, text = record.get("isApiErrorMessage"), text_of(record["message"]["content"])
             draft.add(e.Notice(kind="error" if failed else "info", text=text))
         else:
+            written = (record["message"].get("usage") or {}).get("cache_creation") or {}
             draft.reply(
-                profile_of("anthropic", model, "messages"),
+                profile_of(
+                    "anthropic", model, "messages", 3600 if written.get(_FOR_AN_HOUR) else 300
+                ),
                 parts,
                 _usage(lines, parts),
                 stop=_STOPS.get(lines[-1]["message"].get("stop_reason")),

@@ -21,7 +21,8 @@ _CONVERSATION = (e.UserMessage, e.Note, e.Reply, e.Result)
 
 
 class Draft:
-    def __init__(self, folder: str, blobs: Blobs, time: float) -> None:
+    def __init__(self, folder: str, blobs: Blobs | None, time: float) -> None:
+        """Without `blobs`, images are passed over."""
         self.folder = folder
         """The transcript's own working folder."""
         self.entries: list[e.Entry] = []
@@ -153,17 +154,20 @@ class Draft:
         return "\n".join(texts), images
 
     def _image(self, part: Record) -> e.Image | None:
+        if self._blobs is None:
+            return None
         with suppress(TareError, *MISSHAPEN):
             encoded = part.get("data") or part.get("image_url") or part["source"]["data"]
             return store_image(base64.b64decode(encoded.rpartition(",")[2]), self._blobs)
         return None
 
 
-def profile_of(provider: str, name: str, api: Api) -> Profile:
+def profile_of(provider: str, name: str, api: Api, cache_seconds: int = 300) -> Profile:
     return Profile(
         provider=provider,
         name=name,
         api=api,
         images=True,
         cache="breakpoints" if api == "messages" else "prefix",
+        cache_seconds=cache_seconds,
     )

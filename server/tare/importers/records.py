@@ -1,6 +1,7 @@
 """The JSON lines of another agent's transcript, and the shapes that all the formats share."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
@@ -12,15 +13,20 @@ Record = dict[str, Any]
 MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
 """What reading a record raises when its fields are not those of its type."""
 
+_SURROGATE = re.compile(r"\\u[dD]")
 
-def parse(lines: Iterable[str]) -> Iterator[Record | None]:
+
+def parse(lines: Iterable[bytes]) -> Iterator[Record | None]:
     """None for a line that holds no record."""
-    for line in lines:
+    for raw in lines:
+        line = raw.decode("utf-8-sig", errors="replace")
         if not line.strip():
             continue
         try:
             record = json.loads(line)
-            if "\\ud" in line:  # JavaScript agents cut text between the halves of a character.
+            if _SURROGATE.search(
+                line
+            ):  # JavaScript agents cut text between the halves of a character.
                 record = json.loads(well_formed(json.dumps(record, ensure_ascii=False)))
         except (ValueError, RecursionError):
             record = None
