@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tare.schema import entries as e
+from tare.schema.blocks import Block, Context
 from tare.schema.models import Effort
 
 
@@ -100,3 +101,13 @@ def sources_of(branch: Sequence[e.Entry]) -> dict[str, e.Source]:
         for source in entry.sources
     }
     return {key: source for key, source in newest.items() if not source.gone}
+
+
+def checklist_of(context: Context) -> Block | None:
+    """The latest result of `todo`, unless it or its call is excluded."""
+    for block in reversed(context.blocks):
+        origin = block.origin
+        if origin.tool == "todo" and origin.call and origin.outcome and not origin.outcome.is_error:
+            hidden = "excluded" in (block.state, context.by_id[origin.call.id].state)
+            return None if hidden else block
+    return None

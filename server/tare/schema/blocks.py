@@ -42,7 +42,7 @@ class Content:
     """None for what cannot be put in a message: a tool definition, unsigned reasoning."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
 class Origin:
     """What never changes about a block."""
 

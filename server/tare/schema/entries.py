@@ -294,11 +294,11 @@ class Choice(Entry):
 
 
 class Checkpoint(Entry):
-    """The workspace's files before or after a turn."""
+    """The workspace's files before and after something that changed them."""
 
     type: Literal["checkpoint"] = "checkpoint"
-    moment: Literal["before", "after"]
-    tree: str
+    before: str
+    after: str
     changes: tuple[FileChange, ...] = ()
 
 

@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from tare.agent.session import Session
 from tare.agent.workbench import Workbench
+from tare.schema.errors import TareError
 from tare.schema.ports import Approver, Editor
 from tare.service.feed import Feed, News
 from tare.session.log import Log
@@ -29,6 +31,7 @@ class App:
         self._listener = listener
         self._sessions: dict[str, Session] = {}
         self._feeds: dict[str, Feed] = {}
+        self._blank: Session | None = None
         self._poller: asyncio.Task[None] | None = None
 
     async def session(self, session_id: str) -> Session:
@@ -44,6 +47,17 @@ class App:
     def adopt(self, log: Log) -> Session:
         session = self._sessions[log.id] = Session(self.bench, log)
         return session
+
+    def is_draft(self, session_id: str) -> bool:
+        return session_id in self._sessions and not self._sessions[session_id].log.saved
+
+    async def in_view(self) -> Session:
+        """The session that hover and code actions speak of."""
+        if session_id := self.current or self.latest():
+            with suppress(TareError):  # Deleted elsewhere, or of a newer format.
+                return await self.session(session_id)
+        self._blank = self._blank or self.adopt(self.bench.archive.draft())
+        return self._blank
 
     def latest(self) -> str | None:
         return next(iter(self.bench.archive.ids()), None)
@@ -66,6 +80,8 @@ class App:
 
     async def forget(self, session_id: str) -> None:
         self.unwatch(session_id)
+        if self._blank and self._blank.id == session_id:
+            self._blank = None
         if self.current == session_id:
             self.current = None
         if session := self._sessions.pop(session_id, None):
@@ -80,8 +96,13 @@ class App:
         await self.bench.close()
 
     async def _poll(self) -> None:
-        # One `stat` for each open session: it costs nothing, and works on every file system.
+        # A few `stat` calls cost nothing, and work on every file system.
+        catalogue = None
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             for feed in self._feeds.values():
                 feed.poll()
+            with suppress(TareError, OSError):
+                if (now := self.bench.catalogue()) is not catalogue:
+                    catalogue = now
+                    self.refresh_feeds()

@@ -67,7 +67,7 @@ def _event(entry: e.Entry) -> str:
             chosen = entry.model_dump(include={"model", "effort", "mode", "title"})
             return ", ".join(f"{name}: {value}" for name, value in chosen.items() if value)
         case e.Checkpoint():
-            return f"files {entry.moment} the turn, {len(entry.changes)} changed"
+            return "changed " + ", ".join(change.path for change in entry.changes)
         case e.Spend():
             return f"{entry.purpose} {dollars(entry.cost) if entry.cost else ''}"
         case e.Unlogged():

@@ -1,0 +1,58 @@
+"""What is happening in a session and is not in its log yet."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Literal
+
+# A command may print without end; its result still gets the true tail.
+_MOST_CHARACTERS = 1_000_000
+
+
+@dataclass(slots=True, eq=False)
+class Stream:
+    id: str
+    kind: Literal["assistant", "reasoning", "output"]
+    role: str
+    label: str
+    chunks: list[str] = field(default_factory=list)
+    size: int = 0
+    landed: tuple[str, ...] = ()
+    """Once it has ended: the stored blocks that hold its text."""
+
+    @property
+    def text(self) -> str:
+        return "".join(self.chunks)
+
+
+class Live:
+    def __init__(self) -> None:
+        self.streams: list[Stream] = []
+        self.activity = ""
+        self.on_change: Callable[[], None] = lambda: None
+        self._numbers = count(1)
+
+    def doing(self, activity: str) -> None:
+        if activity != self.activity:
+            self.activity = activity
+            self.on_change()
+
+    def open(
+        self, kind: Literal["assistant", "reasoning", "output"], role: str, label: str = ""
+    ) -> Stream:
+        self.streams.append(Stream(f"live-{next(self._numbers)}", kind, role, label))
+        return self.streams[-1]
+
+    def write(self, stream: Stream, text: str) -> None:
+        if stream.kind == "output" and stream.size + len(text) > _MOST_CHARACTERS:
+            if stream.size > _MOST_CHARACTERS:
+                return
+            text = text[: _MOST_CHARACTERS - stream.size] + "\n[… still running; no more is shown]"
+        stream.chunks.append(text)
+        stream.size += len(text)
+        self.on_change()
+
+    def end(self, stream: Stream, landed: Iterable[str] = ()) -> None:
+        stream.landed = tuple(landed)
+        self.streams.remove(stream)
+        self.on_change()

@@ -1,0 +1,181 @@
+"""Runs a reply's tool calls, and logs a result for each whatever happens."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from contextvars import ContextVar
+from itertools import groupby
+
+from tare.agent.allowance import Allowance
+from tare.agent.changes import Watch
+from tare.agent.live import Stream
+from tare.agent.session import Session
+from tare.context.origins import Origins
+from tare.schema import entries as e
+from tare.schema.blocks import Context, Origin
+from tare.schema.errors import explain
+from tare.schema.ports import Approver
+from tare.schema.prompt import CallPiece
+from tare.schema.text import head_and_tail
+from tare.tools.tool import Frame, Tool
+from tare.tools.toolbox import run_tool
+
+current_allowance: ContextVar[Allowance] = ContextVar("allowance")
+"""That of the turn whose tool is running, for a tool that calls models itself."""
+
+_MOST_CHARACTERS = 64_000
+_AT_ONCE = 8
+_NOT_RUN = "Not run: the reply was cut short, so its arguments may be incomplete."
+# They end a sub-agent's turn.
+LAST_CALLS = ("finish", "give_up")
+
+
+async def run_calls(
+    session: Session, context: Context, reply: e.Reply, allowance: Allowance
+) -> bool:
+    """Returns whether the model is done, and needs no further call."""
+    calls = [origin for origin in Origins().of(reply) if origin.kind == "toolCall"]
+    if not calls:
+        return True
+    current_allowance.set(allowance)
+    step = _Step(session, context, reply, calls)
+    try:
+        if reply.stop == "toolUse":
+            await step.run()
+    finally:
+        why = "Not run: the user stopped the turn." if reply.stop == "toolUse" else _NOT_RUN
+        for call in calls:
+            if call.id not in step.outcomes:
+                step.log(call, e.Outcome(text=why, is_error=True))
+    return any(call.tool in LAST_CALLS and not step.outcomes[call.id].is_error for call in calls)
+
+
+async def run_live(
+    session: Session,
+    context: Context,
+    label: str,
+    work: Callable[[Frame], Awaitable[e.Outcome]],
+    log: Callable[[e.Outcome], e.Entry],
+    *,
+    approver: Approver | None = None,
+    seen: dict[str, str] | None = None,
+) -> None:
+    """Stream a tool's output, then log its outcome; if it is stopped, what it had printed."""
+    bench, live = session.bench, session.live
+    catalogue = bench.catalogue()
+    window = session.scale(context.profile.model).facts.window
+    limit = min(_MOST_CHARACTERS, window)  # About a quarter of a small window.
+    stream: Stream | None = None
+
+    def on_output(text: str) -> None:
+        nonlocal stream
+        stream = stream or live.open("output", "tool", label)
+        live.write(stream, text)
+
+    frame = Frame(
+        root=bench.root,
+        config=bench.settings().config,
+        editor=bench.editor,
+        approver=approver or session,
+        blobs=session.log.blobs,
+        mode=session.mode,
+        seen={} if seen is None else seen,
+        secrets=catalogue.secrets,
+        key_variables=catalogue.key_variables,
+        images=context.profile.images,
+        max_characters=limit,
+        on_output=on_output,
+        grants=session.toolbox.grants,
+    )
+    landed: list[str] = []
+    try:
+        landed.append(str(log(await work(frame)).id))
+    except asyncio.CancelledError:
+        printed = f"{head_and_tail(stream.text, limit)}\n" if stream else ""
+        stopped = e.Outcome(text=f"{printed}[stopped by the user before it ended]", is_error=True)
+        landed.append(str(log(stopped).id))
+        raise
+    finally:
+        if stream:
+            live.end(stream, landed)
+
+
+class _Step:
+    def __init__(
+        self, session: Session, context: Context, reply: e.Reply, calls: list[Origin]
+    ) -> None:
+        self.session, self.context, self.reply, self.calls = session, context, reply, calls
+        self.outcomes: dict[str, e.Outcome] = {}
+        self.seen = _seen(context)
+        self.offered = [b.origin.label for b in context.blocks if b.kind == "tool" and b.sent]
+        self.slots = asyncio.Semaphore(_AT_ONCE)
+
+    async def run(self) -> None:
+        for read_only, group in groupby(self.calls, self._is_read_only):
+            if read_only:
+                try:
+                    async with asyncio.TaskGroup() as tasks:
+                        for call in group:
+                            tasks.create_task(self._run(call, changes_files=False))
+                except ExceptionGroup as failures:
+                    raise failures.exceptions[0] from None
+            else:
+                for call in group:
+                    # A sub-agent's own calls are watched one by one.
+                    await self._run(call, changes_files=call.tool != "delegate")
+
+    def log(self, call: Origin, outcome: e.Outcome) -> e.Entry:
+        self.outcomes[call.id] = outcome
+        return self.session.append(e.Result(call=call.id, outcome=outcome))
+
+    async def _run(self, call: Origin, *, changes_files: bool) -> None:
+        session = self.session
+        async with self.slots, Watch(session, enabled=changes_files) as watch:
+            session.live.doing(call.label)
+            await run_live(
+                session,
+                self.context,
+                call.label,
+                lambda frame: self._outcome(call, frame),
+                lambda outcome: self.log(call, outcome),
+                approver=watch,
+                seen=self.seen,
+            )
+
+    async def _outcome(self, call: Origin, frame: Frame) -> e.Outcome:
+        if call.tool not in self.offered:
+            text = f"There is no tool named {call.tool}. The tools are: {', '.join(self.offered)}."
+            return e.Outcome(text=text, is_error=True)
+        if self._tool(call) is None:
+            await self.session.bench.mcp.settle(30)
+        tool = self._tool(call)
+        if tool is None:
+            text = f"{call.tool} is not available. {' '.join(self.session.bench.mcp.problems())}"
+            return e.Outcome(text=text, is_error=True)
+        part = self.reply.parts[int(call.id.partition(".")[2]) - 1]
+        assert isinstance(part, e.ToolCall)
+        try:
+            return await run_tool(tool, part.arguments, frame)
+        except Exception as error:  # One tool's fault must not end the turn.
+            return e.Outcome(text=explain(error), is_error=True)
+
+    def _tool(self, call: Origin) -> Tool | None:
+        served = (tool for tools in self.session.tools().values() for tool in tools)
+        return next((tool for tool in served if tool.spec.name == call.tool), None)
+
+    def _is_read_only(self, call: Origin) -> bool:
+        tool, piece = self._tool(call), call.content.piece
+        assert isinstance(piece, CallPiece)
+        with suppress(TypeError, ValueError):  # Bad arguments are reported when it runs.
+            return tool is not None and tool.read_only(piece.input)
+        return False
+
+
+def _seen(context: Context) -> dict[str, str]:
+    """The version of each file that the model was last shown."""
+    seen: dict[str, str] = {}
+    for origin in sorted((b.origin for b in context.blocks), key=lambda it: it.entry.id):
+        for shown in (origin.file, *(origin.outcome.changes if origin.outcome else ())):
+            if shown and shown.digest:
+                seen[shown.path] = shown.digest
+    return seen

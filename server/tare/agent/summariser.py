@@ -1,0 +1,106 @@
+"""Has a model distil blocks, in as many parts as its window needs."""
+
+import asyncio
+from collections.abc import Sequence
+
+from tare.agent.call import ask
+from tare.agent.prompts import prompt
+from tare.agent.session import Session
+from tare.context.history import standing_of
+from tare.schema.blocks import Block
+from tare.schema.errors import TareError
+from tare.schema.events import ProviderError
+from tare.schema.text import head_and_tail
+
+RESULT_CHARACTERS = 4000
+_LARGEST_PART = 150_000
+_SMALLEST_PART = 300
+_SPEAKERS = {"user": "user", "assistant": "agent", "attachment": "attached", "note": "note"}
+
+
+class Outdated(TareError):
+    def __init__(self) -> None:
+        super().__init__("A block was excluded while it was being summarised. Try again.")
+
+
+def writing_model(session: Session) -> str:
+    """For summaries and briefs, which the router does not decide."""
+    tiers = session.bench.catalogue().tiers()
+    return tiers["balanced"] if tiers and session.chosen_model() == "auto" else session.model()
+
+
+async def summarise(
+    session: Session,
+    model: str,
+    purpose: str,
+    blocks: Sequence[Block],
+    *,
+    previous: str,
+    focus: str,
+    tokens: int,
+    sources: Sequence[str],
+) -> str:
+    """`purpose` names the prompt, `tokens` is the size to aim at, and `sources` all it draws on."""
+    await session.bench.get_ready(model)
+    scale = session.scale(model)
+    facts, count = scale.facts, scale.counter.count
+    answer = min(facts.profile.max_output or facts.window, facts.window // 4)
+    system = prompt(purpose, words=max(120, min(tokens, answer) * 5 // 10))
+    focus = head_and_tail(focus, min(4000, facts.window // 8))
+    passages = await asyncio.to_thread(lambda: [(text, count(text)) for text in told(blocks)])
+    share, summary = 0.8, previous
+    while True:
+        session.refresh()
+        if not standing_of(session.log.entries, ()).excluded.keys().isdisjoint(sources):
+            raise Outdated
+        # A summary from a larger model's time may itself be too long for this one.
+        summary = head_and_tail(summary, facts.window)
+        free = int((facts.window - answer) * share) - count(system + summary + focus)
+        part, rest = _take(passages, min(max(free, _SMALLEST_PART), _LARGEST_PART))
+        session.live.doing(f"writing the {purpose}" + (", in parts" if rest else ""))
+        earlier = f"<previous_summary>\n{summary}\n</previous_summary>\n\n" if summary else ""
+        text = f"{earlier}<history>\n{part}\n</history>\n\n<focus>\n{focus}\n</focus>"
+        try:
+            summary = await ask(session, model, purpose, system, text)
+        except ProviderError as error:
+            if error.kind != "overflow" or share < 0.05:
+                raise
+            share = min(share / 2, 0.8 * (error.window or facts.window) / facts.window)
+            continue
+        if not (passages := rest):
+            return summary
+
+
+def told(blocks: Sequence[Block]) -> list[str]:
+    """The blocks as a transcript. A pruned block is given as it was."""
+    here = {block.id for block in blocks}
+    passages = []
+    for block in blocks:
+        origin, text = block.origin, block.origin.content.text
+        if origin.kind == "toolCall":
+            speaker = f"agent calls {origin.tool}"
+        elif origin.kind == "toolResult":
+            named = origin.call and origin.call.id in here
+            failed = " (failed)" if origin.outcome and origin.outcome.is_error else ""
+            speaker = f"result of {origin.label if named else origin.tool}{failed}"
+        else:
+            speaker = _SPEAKERS.get(origin.kind, origin.kind)
+        if origin.kind not in ("user", "assistant", "summary", "ledger"):
+            text = head_and_tail(text, RESULT_CHARACTERS)
+        passages.append(f"[{speaker}]\n{text}")
+    return passages
+
+
+def _take(passages: list[tuple[str, int]], room: int) -> tuple[str, list[tuple[str, int]]]:
+    """As many passages as fit, and the rest. One that is too large alone is divided."""
+    taken = 0
+    for _, weight in passages:
+        if weight + 2 > room:
+            break
+        room -= weight + 2
+        taken += 1
+    if taken or not passages:
+        return "\n\n".join(text for text, _ in passages[:taken]), passages[taken:]
+    text, weight = passages[0]
+    edge = len(text) * room // (weight + 2)
+    return text[:edge], [(text[edge:], max(1, weight - room)), *passages[1:]]

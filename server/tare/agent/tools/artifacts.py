@@ -1,0 +1,99 @@
+"""All that a sub-agent can hand back. Each is validated, and bounded in size."""
+
+from abc import abstractmethod
+from typing import Annotated, Literal
+
+from pydantic import Field, PositiveInt, StringConstraints
+
+from tare.schema.entries import Outcome
+from tare.tools.tool import Frame, ToolArguments, TypedTool
+
+Returns = Literal["answer", "claims", "status", "episode"]
+FailureKind = Literal["too_hard", "blocked", "limit", "invalid", "provider", "refusal"]
+_Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300)]
+
+
+class Artifact(ToolArguments):
+    @abstractmethod
+    def __str__(self) -> str: ...
+
+
+class Answer(Artifact):
+    answer: str = Field(min_length=1, max_length=4000, description="At most 4,000 characters")
+
+    def __str__(self) -> str:
+        return self.answer
+
+
+class Claim(ToolArguments):
+    claim: _Line = Field(description="At most 300 characters")
+    file: _Line
+    line: PositiveInt
+
+
+class Claims(Artifact):
+    claims: list[Claim] = Field(max_length=30, description="At most 30")
+
+    def __str__(self) -> str:
+        return "\n".join(f"- {it.file}:{it.line}: {it.claim}" for it in self.claims) or "No claims."
+
+
+class Status(Artifact):
+    status: _Line = Field(description="One line of at most 300 characters")
+
+    def __str__(self) -> str:
+        return " ".join(self.status.split())
+
+
+class Episode(Artifact):
+    episode: str = Field(
+        min_length=1,
+        max_length=6000,
+        description="What was done, found and left, in at most 6,000 characters",
+    )
+
+    def __str__(self) -> str:
+        return self.episode
+
+
+class GaveUp(Artifact):
+    kind: Literal["too_hard", "blocked"] = Field(
+        description="blocked: no model could do it, as something is missing or was refused"
+    )
+    tried: str = Field(max_length=1500)
+    known: str = Field(max_length=1500)
+
+    def __str__(self) -> str:
+        return str(Failure(kind=self.kind, tried=self.tried, known=self.known))
+
+
+class Failure(Artifact):
+    kind: FailureKind
+    tried: str = Field(max_length=2000)
+    known: str = Field(max_length=2000)
+
+    def __str__(self) -> str:
+        return f"Failure: {self.kind}\nTried: {self.tried}\nKnown: {self.known}"
+
+
+ARTIFACTS: dict[Returns, type[Artifact]] = {
+    "answer": Answer,
+    "claims": Claims,
+    "status": Status,
+    "episode": Episode,
+}
+
+
+class HandBack(TypedTool[Artifact]):
+    """A sub-agent's last call. Invalid arguments come back to it as an error, to mend."""
+
+    def __init__(self, name: str, description: str, artifact: type[Artifact]) -> None:
+        self.name, self.description, self.Arguments = name, description, artifact
+        self.artifact: Artifact | None = None
+
+    def read_only(self, arguments: dict[str, object]) -> bool:
+        return True
+
+    async def act(self, arguments: Artifact, frame: Frame) -> Outcome:
+        self.artifact = arguments
+        return Outcome(text="Handed back.")

@@ -1,0 +1,90 @@
+"""What all of a process's sessions share: the workspace, its settings and its models."""
+
+import asyncio
+import time
+from contextlib import suppress
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tare.models.catalogue import Catalogue
+from tare.models.tokenizers import Tokenizers
+from tare.providers import calls
+from tare.schema.config import Config
+from tare.schema.errors import TareError
+from tare.schema.ports import Approval, Approver, Editor, Verdict
+from tare.session.archive import Archive
+from tare.tools.mcp import McpServers
+from tare.workspace import config, keys, places
+
+if TYPE_CHECKING:
+    from tare.workspace.checkpoints import Checkpoints
+
+_MCP_WAIT_SECONDS = 4
+
+
+class Workbench:
+    def __init__(self, root: Path, editor: Editor, approver: Approver) -> None:
+        self.root, self.editor, self.approver = root, editor, approver
+        self.archive = Archive(places.workspace_folder(root) / "sessions", root)
+        self.tokenizers = Tokenizers(places.cache_folder())
+        self.mcp = McpServers()
+        self._catalogue: tuple[Config, dict[str, str], Catalogue] | None = None
+        self._approvals = count(1)
+        self._mcp_started: dict[str, float] = {}
+
+    def settings(self) -> config.Settings:
+        """As the files stand now."""
+        return config.load(self.root)
+
+    def catalogue(self) -> Catalogue:
+        settings, stored = self.settings().config, keys.stored_keys()
+        known = self._catalogue
+        if known is None or known[0] is not settings or known[1] != stored:
+            known = settings, stored, Catalogue(settings, stored, places.cache_folder())
+            self._catalogue = known
+        return known[2]
+
+    def known_secrets(self) -> frozenset[str]:
+        """The provider keys. A broken config must not keep what the user typed out of the log."""
+        with suppress(TareError):
+            self.catalogue()
+        return self._catalogue[2].secrets if self._catalogue else frozenset()
+
+    async def ask(self, approval: Approval) -> Verdict:
+        numbered = approval.model_copy(update={"id": str(next(self._approvals))})
+        return await self.approver.approve(numbered)
+
+    @cached_property
+    def checkpoints(self) -> "Checkpoints":
+        from tare.workspace.checkpoints import Checkpoints
+
+        return Checkpoints(self.root)
+
+    def start_mcp(self) -> None:
+        servers = self.settings().config.mcp_servers
+        self.mcp.sync(servers, self.root, self.catalogue().key_variables)
+        for name in servers:
+            self._mcp_started.setdefault(name, time.monotonic())
+
+    async def await_mcp(self, known: set[str]) -> None:
+        """Give new servers a moment, once: tools that come later cost a rewrite of the cache."""
+        if awaited := self.mcp.starting() - known:
+            started = max(self._mcp_started.get(name, 0) for name in awaited)
+            if (left := started + _MCP_WAIT_SECONDS - time.monotonic()) > 0:
+                await self.mcp.settle(left)
+
+    async def get_ready(self, model: str) -> None:
+        """Load the model's SDK, and ask its server for what the catalogue does not know."""
+        catalogue = self.catalogue()
+        profile = catalogue.facts(model).profile
+        endpoint = catalogue.endpoint(profile.provider)
+        if endpoint.needs_key and not endpoint.key:
+            return
+        await calls.warm(endpoint)
+        if catalogue.needs_probe(model):
+            catalogue.learn(model, await calls.probe(endpoint, profile.name))
+
+    async def close(self) -> None:
+        await asyncio.gather(self.mcp.close(), calls.close())

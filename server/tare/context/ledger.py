@@ -1,0 +1,155 @@
+"""The facts that summarisers lose, kept by code. It is rebuilt from the log at each compaction."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from tare.schema.blocks import Block, Origin
+from tare.schema.entries import Checkpoint, Entry, FileChange, Result
+from tare.schema.prompt import CallPiece
+from tare.schema.text import head_and_tail, one_line
+
+LEDGER_TOKENS = 10_000
+_SHORT_MESSAGE = 500
+_LEAD = "[Ledger: facts from the compacted history, kept by code. #N is an id for recall.]"
+_HEADINGS = {
+    "user": "The user's messages, verbatim, oldest first; their rules still hold",
+    "changed": "Files changed",
+    "checklist": "Checklist",
+    "decision": "Recorded decisions",
+    "failure": "Failed commands",
+    "read": "Files read",
+}
+_ERROR_LINE = re.compile(
+    r"\b(error|fail(ed|ure)?|fatal|panic|exception|traceback|undefined|denied|not found)\b"
+    r"|\w(Error|Exception)\b|^\S+:\d+:\d+: ",
+    re.IGNORECASE,
+)
+# Stricter, for a command whose status was hidden: much good output mentions errors in passing.
+_SURE_ERROR_LINE = re.compile(
+    r"^(\S+:\d+:\d+: |\s*--- FAIL|FAIL(ED)?\b|(ERROR|[Ee]rror|fatal|panic)(\[\w+\])?:"
+    r"|Traceback \(|E {3}|npm (ERR!|error)|\w+(Error|Exception): )|: (fatal )?error[: ]"
+    r"|command not found$"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Fact:
+    rank: int
+    """Lower ranks get the budget first."""
+    heading: str
+    entry: int
+    line: str
+
+
+def ledger(
+    blocks: Sequence[Block], events: Sequence[Entry], budget: int, count: Callable[[str], int]
+) -> str:
+    """`blocks` hold nothing excluded; `events` are the covered entries."""
+    origins = [block.origin for block in blocks]
+    facts = [*_said(origins), *_files(origins, events), *_done(origins)]
+    if not facts:
+        return ""
+    left = budget - count(_LEAD) - min(budget // 5, 400)  # For headings and pointers.
+    kept = set()
+    # The first message usually sets the task; after it, the newest matter most.
+    first = min(fact.entry for fact in facts)
+    for fact in sorted(facts, key=lambda it: (it.rank, it.entry != first, -it.entry)):
+        if (weight := count(fact.line) + 1) <= left:
+            kept.add(fact)
+            left -= weight
+    sections = [_LEAD]
+    for name, heading in _HEADINGS.items():
+        own = sorted((fact for fact in facts if fact.heading == name), key=lambda it: it.entry)
+        lines = [fact.line for fact in own if fact in kept]
+        if missing := [fact.entry for fact in own if fact not in kept]:
+            lines.append(_pointer(missing, most=max(3, budget // 500)))
+        if lines:
+            sections.append("\n".join([f"## {heading}", *lines]))
+    return "\n\n".join(sections)
+
+
+def _pointer(entries: list[int], most: int) -> str:
+    ids = list(dict.fromkeys(entries))
+    named = ", ".join(f"#{entry}" for entry in ids[-most:])
+    earlier = f", and others from #{ids[0]} on" if len(ids) > most else ""
+    return f"- {len(entries)} more: recall {named}{earlier}"
+
+
+def _said(origins: list[Origin]) -> Iterator[_Fact]:
+    for origin in origins:
+        text, piece, entry = origin.content.text, origin.content.piece, origin.entry.id
+        if origin.kind == "user":
+            shown = head_and_tail(text, 6000, f"recall #{entry}")
+            rank = 0 if len(text) < _SHORT_MESSAGE else 2
+            yield _Fact(rank, "user", entry, f"- #{entry}: {shown}")
+        elif isinstance(piece, CallPiece) and piece.input.get("kind") == "decision":
+            yield _Fact(1, "decision", entry, f"- {piece.input.get('text')}")
+
+
+def _files(origins: list[Origin], events: Sequence[Entry]) -> Iterator[_Fact]:
+    shown = _whole_steps(origins)
+    changes: dict[str, tuple[int, int, str]] = {}
+
+    def note(change: FileChange, entry: int, rank: int) -> None:
+        known_rank, _, known = changes.get(change.path, (rank, 0, ""))
+        kind = "created" if (known, change.kind) == ("created", "modified") else change.kind
+        changes[change.path] = min(rank, known_rank), entry, kind
+
+    result = None
+    for event in events:
+        if isinstance(event, Result):
+            result = event.id
+            for change in event.outcome.changes if result in shown else ():
+                note(change, event.id, 0)
+        elif isinstance(event, Checkpoint) and result in shown:
+            for change in event.changes:  # A command can change thousands, so they come later.
+                note(change, result, 3)
+    for path, (rank, entry, kind) in changes.items():
+        yield _Fact(rank, "changed", entry, f"- {path} ({kind})")
+    read = {it.file.path: it.entry.id for it in origins if it.file and it.file.path not in changes}
+    for path, entry in read.items():
+        yield _Fact(5, "read", entry, f"- {path}")
+
+
+def _done(origins: list[Origin]) -> Iterator[_Fact]:
+    shown = _whole_steps(origins)
+    checklist = None
+    for origin in origins:
+        outcome, entry = origin.outcome, origin.entry.id
+        if outcome is None or (origin.call and entry not in shown):
+            continue
+        if origin.tool == "todo" and not outcome.is_error:
+            checklist = _Fact(1, "checklist", entry, outcome.text)
+        elif lines := _failure(origin):
+            status = f" (exit {outcome.exit_code})" if outcome.exit_code else ""
+            told = "".join(f"\n    {line}" for line in lines)
+            yield _Fact(4, "failure", entry, f"- #{entry} {origin.subject}{status}{told}")
+    if checklist:
+        yield checklist
+
+
+def _whole_steps(origins: list[Origin]) -> set[int]:
+    """Results whose call is here too: their paths and commands come from it."""
+    here = {origin.id for origin in origins}
+    return {origin.entry.id for origin in origins if origin.call and origin.call.id in here}
+
+
+def _failure(origin: Origin) -> list[str]:
+    """Up to five error lines if this is a command that failed."""
+    outcome = origin.outcome
+    assert outcome
+    if outcome.exit_code is None and origin.tool.lower() != "bash":
+        return []
+    failed = bool(outcome.exit_code) or outcome.is_error
+    command = origin.call.content.text if origin.call else origin.subject
+    if not failed and not re.search(r"[|;]", command):
+        return []
+    lines = [line[:400] for line in outcome.text.split("\n") if line.strip()]
+    found = [line for line in lines if _SURE_ERROR_LINE.search(line)]
+    if failed and not found:
+        found = (
+            [line for line in lines if _ERROR_LINE.search(line)] or lines[-3:] or ["(no output)"]
+        )
+    distinct = list(dict.fromkeys(one_line(line, 200) for line in found))
+    return distinct if len(distinct) <= 5 else [*distinct[:3], *distinct[-2:]]

@@ -1,0 +1,150 @@
+"""The editor at the other end: Tare's own methods, its approvals, and the news it gets."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeVar
+
+from lsprotocol import types
+from pydantic import ValidationError
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
+from pygls.lsp.server import LanguageServer
+from pygls.uris import to_fs_path
+
+from tare.lsp.buffers import Buffers, file_of
+from tare.schema.base import Json
+from tare.schema.errors import TareError, explain
+from tare.schema.ports import Approval, Verdict
+from tare.schema.text import well_formed
+from tare.service import files, sessions
+from tare.service.app import App
+from tare.service.chat import TurnFailed
+from tare.service.document import TranscriptDocument
+from tare.service.feed import News
+from tare.service.protocol import METHODS, Method
+from tare.service.wire.base import SessionRef
+from tare.service.wire.chat import Withdrawn
+from tare.service.wire.setup import FileRef, FileWeight, Options
+from tare.service.wire.transcript import Document, TextAppended
+
+T = TypeVar("T")
+JsonT = TypeVar("JsonT", bound=Json)
+
+
+class Client:
+    def __init__(self, server: LanguageServer, params: types.InitializeParams) -> None:
+        self.server = server
+        self.options = Options()
+        try:
+            self.options = parse(Options, params.initialization_options)
+        except JsonRpcException as error:
+            self.show(f"Tare ignores its initializationOptions. {error.message}")
+        self.buffers = Buffers(server, self.options)
+        self.app = App(_root(params), self.buffers, self, self._hear)
+        self._documents: dict[str, TranscriptDocument] = {}
+        self._transcripts: set[str] = set()
+        for method in METHODS:
+            if method.sender == "client":
+                server.feature(method.name)(self._handler(method))
+
+    async def answer(self, work: Awaitable[T]) -> T:
+        """Turn any failure into an error that a user can read."""
+        try:
+            return await work
+        except JsonRpcException:
+            raise
+        except Exception as error:
+            raise JsonRpcException(
+                well_formed(explain(error)),
+                types.LSPErrorCodes.RequestFailed,
+                {"stored": isinstance(error, TurnFailed)},
+            ) from None
+
+    def show(self, text: str, kind: types.MessageType = types.MessageType.Warning) -> None:
+        self.server.window_show_message(types.ShowMessageParams(type=kind, message=text))
+
+    async def approve(self, approval: Approval) -> Verdict:
+        asked = self.server.protocol.send_request_async(
+            "tare/approval/request", approval.model_dump()
+        )
+        try:
+            return Verdict.model_validate(await asked)
+        except asyncio.CancelledError:
+            self._notify("tare/approval/withdrawn", Withdrawn(id=approval.id))
+            raise
+        except (JsonRpcException, ValidationError):
+            return Verdict(decision="deny", reason="The editor gave no answer.")
+
+    async def document(self, session_id: str, *, afresh: bool = False) -> TranscriptDocument:
+        if afresh or session_id not in self._documents:
+            transcript = await sessions.open_session(self.app, SessionRef(session_id=session_id))
+            self._documents[session_id] = TranscriptDocument(transcript)
+        return self._documents[session_id]
+
+    def _handler(self, method: Method) -> Callable[[Any], Awaitable[Any]]:
+        async def handle(raw: Any) -> Any:
+            params = parse(method.params, raw)
+            token = raw.get("workDoneToken") if isinstance(raw, dict) else None
+            if token is not None:
+                self.server.work_done_progress.begin(token, types.WorkDoneProgressBegin("Tare"))
+            try:
+                return (await self.answer(self._call(method, params))).model_dump()
+            finally:
+                if token is not None:
+                    self.server.work_done_progress.end(token, types.WorkDoneProgressEnd())
+
+        return handle
+
+    async def _call(self, method: Method, params: Any) -> Json:
+        if method.name == "tare/file/weight":
+            return await self._file_weight(params)
+        if method.name == "tare/document/open":
+            return await self._open_document(params)
+        if method.name == "tare/session/open":
+            self._transcripts.add(params.session_id)
+        elif method.name == "tare/session/close":
+            self._transcripts.discard(params.session_id)
+            self._documents.pop(params.session_id, None)
+        module, _, function = method.use_case.partition(".")
+        use_case = getattr(import_module(f"tare.service.{module}"), function)
+        result: Json = await use_case(self.app, params)
+        return result
+
+    async def _file_weight(self, params: FileRef) -> FileWeight:
+        if (file := file_of(params.uri)) is None:
+            raise TareError(f"{params.uri} is not a file.")
+        return await files.weigh_file(await self.app.in_view(), file)
+
+    async def _open_document(self, params: SessionRef) -> Document:
+        return (await self.document(params.session_id, afresh=True)).whole()
+
+    def _hear(self, news: News) -> None:
+        document = self._documents.get(news.session_id)
+        if document:
+            self._notify("tare/document/changed", document.take(news))
+        if document is None or news.session_id in self._transcripts:
+            what = "appended" if isinstance(news, TextAppended) else "changed"
+            self._notify(f"tare/transcript/{what}", news)
+
+    def _notify(self, method: str, params: Json) -> None:
+        with suppress(BrokenPipeError):  # The editor has gone; the end of input closes the rest.
+            self.server.protocol.notify(method, params.model_dump())
+
+
+def parse(model: type[JsonT], raw: Any) -> JsonT:
+    try:
+        # Lua cannot tell an empty object from an empty list.
+        return model.model_validate(raw or {})
+    except ValidationError as error:
+        faults = (
+            f"{'.'.join(map(str, it['loc'])) or 'params'}: {it['msg']}" for it in error.errors()
+        )
+        raise JsonRpcInvalidParams(f"Wrong params. {'; '.join(faults)}.") from None
+
+
+def _root(params: types.InitializeParams) -> Path:
+    folders = params.workspace_folders or ()
+    uri = params.root_uri or next((folder.uri for folder in folders), None)
+    return Path((uri and to_fs_path(uri)) or params.root_path or Path.cwd())

@@ -1,0 +1,167 @@
+"""Whatever the user types: a message, a command of their own, or a slash command."""
+
+import asyncio
+import base64
+import re
+from contextlib import suppress
+from functools import partial
+
+from tare.agent.allowance import Allowance
+from tare.agent.jobs import Stopped
+from tare.agent.running import run_live
+from tare.agent.session import Session, StopReason
+from tare.agent.turn import Turn, awaits_answer
+from tare.schema import entries as e
+from tare.schema.errors import TareError, explain
+from tare.service.app import App
+from tare.service.wire.base import Empty, SessionRef
+from tare.service.wire.chat import Send, Sent
+from tare.tools.toolbox import run_user_command
+from tare.workspace import attachments, images
+
+MAX_MESSAGE_CHARACTERS = 4_000_000
+_ATTACHED_CHARACTERS = 200_000
+# A path, such as /usr/bin/env, is not a command.
+_SLASH = re.compile(r"/([A-Za-z][\w-]*)(?:[ \t]+([^\n]*))?(?:\n(.*))?", re.DOTALL)
+
+
+class TurnFailed(TareError):
+    """The message is in the log, and the transcript shows this error."""
+
+
+async def send(app: App, params: Send) -> Sent:
+    session = await app.session(params.session_id)
+    text = params.text.strip()
+    if len(text) > MAX_MESSAGE_CHARACTERS:
+        raise TareError(
+            f"The message has {len(text):,} characters, and the limit is "
+            f"{MAX_MESSAGE_CHARACTERS:,}. Save it as a file, and ask the agent to search that."
+        )
+    if not text and not params.images:
+        raise TareError("The message is empty. Type something, or /help for the commands.")
+    feed = app.watch(session)
+    if not feed.started:
+        await feed.flush()
+    try:
+        if command := _SLASH.fullmatch(text.replace("\r\n", "\n")):
+            from tare.service.commands import run  # The commands use this module in turn.
+
+            return await run(app, session, command[1], command[2] or "", command[3] or "")
+        if text.startswith("!"):
+            return await _run_own_command(session, text)
+        return await converse(session, await _message(session, params))
+    except Stopped:
+        return Sent(stop_reason="cancelled")
+    finally:
+        await feed.flush()
+
+
+async def cancel(app: App, params: SessionRef) -> Empty:
+    await (await app.session(params.session_id)).jobs.stop()
+    return Empty()
+
+
+async def converse(session: Session, message: e.UserMessage | None) -> Sent:
+    """Log the message and see it answered, by the running turn if there is one."""
+    jobs, first = session.jobs, len(session.log.entries)
+    if session.log.header.origin == "delegate":
+        raise TareError("This is a sub-agent's trace. /fork makes a session that can go on.")
+    try:
+        if message and jobs.exclusive:
+            session.append(message)
+            message = None
+            if session.turn is not jobs.exclusive:  # A compaction, say, which answers nothing.
+                await asyncio.wait([jobs.exclusive])
+        while True:
+            if session.turn is None or session.turn is not jobs.exclusive:
+                session.turn = jobs.start(partial(_turn, session, message))
+            assert session.turn
+            stop = await jobs.outcome(session.turn)
+            message = None
+            # A message can arrive just as a turn has decided to end.
+            if stop != "endTurn" or not awaits_answer(session):
+                break
+    except Stopped:
+        return Sent(stop_reason="cancelled", text=_last_words(session, first))
+    return Sent(stop_reason=stop, text=_last_words(session, first))
+
+
+async def _turn(session: Session, message: e.UserMessage | None) -> StopReason:
+    try:
+        try:
+            await session.await_tools()
+            await session.commit_sources()
+        finally:  # Whatever is wrong with the config, what was typed is kept.
+            if message:
+                session.append(message)
+                message = None
+        calls = session.bench.settings().config.permissions.turn_calls
+        return await Turn(session, Allowance(session, calls)).run()
+    except Exception as error:
+        if message:
+            raise
+        failure = explain(error)
+        with suppress(TareError):
+            session.append(e.Notice(kind="error", text=failure))
+        raise TurnFailed(failure) from error
+
+
+async def _message(session: Session, params: Send) -> e.UserMessage:
+    bench, blobs, active = session.bench, session.log.blobs, params.active_file
+    if not (active or params.images or "@" in params.text):
+        return e.UserMessage(text=params.text)
+
+    def gather() -> list[e.Attachment | None]:
+        room = min(_ATTACHED_CHARACTERS, session.scale().facts.window)
+        found: list[e.Attachment | None] = [
+            *attachments.mentioned(bench.root, bench.editor, blobs, params.text, room)
+        ]
+        for number, data in enumerate(params.images, 1):
+            try:
+                image = images.store_image(base64.b64decode(data), blobs)
+            except ValueError:
+                raise TareError(f"Image {number} is not base64. Paste it again.") from None
+            found.append(e.Attachment(kind="image", label=f"pasted image {number}", image=image))
+        if active:
+            place = active.path, active.line, active.selection
+            found.append(attachments.active_file(bench.root, bench.editor, *place, room))
+        return found
+
+    attached = tuple(item for item in await asyncio.to_thread(gather) if item)
+    return e.UserMessage(text=params.text, attachments=attached)
+
+
+async def _run_own_command(session: Session, text: str) -> Sent:
+    private = text.startswith("!!")
+    command = text.removeprefix("!!" if private else "!").strip()
+    if not command:
+        raise TareError("Give a command: !ls shows its output to the model, and !!ls only to you.")
+
+    def log(outcome: e.Outcome) -> e.Entry:
+        if private:
+            return session.append(e.Notice(kind="command", text=f"$ {command}\n{outcome.text}"))
+        told = outcome.model_copy(update={"text": f"[The user ran] {command}\n{outcome.text}"})
+        return session.append(e.Note(kind="command", label=command, outcome=told))
+
+    async def run() -> None:
+        await session.commit_sources()
+        context = await session.logged_context()
+        await run_live(
+            session,
+            context,
+            command,
+            lambda frame: run_user_command(session.toolbox, command, frame),
+            log,
+        )
+
+    await session.jobs.run(run, exclusive=False)
+    return Sent()
+
+
+def _last_words(session: Session, first: int) -> str:
+    for entry in reversed(session.log.entries[first:]):
+        if isinstance(entry, e.Reply):
+            texts = [part.text for part in entry.parts if isinstance(part, e.Text)]
+            if words := "\n\n".join(text for text in texts if text.strip()):
+                return words
+    return ""

@@ -1,0 +1,70 @@
+"""What a slash command is."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+
+from tare.agent.session import Session
+from tare.schema.errors import TareError
+from tare.service.app import App
+from tare.service.wire.base import SessionRef
+from tare.service.wire.chat import Menu, MenuItem, Sent
+
+
+@dataclass(frozen=True, slots=True)
+class Typed:
+    app: App
+    session: Session
+    command: "Command"
+    line: str
+    """The rest of the first line."""
+    body: str
+    """The lines after it."""
+
+    @property
+    def ref(self) -> SessionRef:
+        return SessionRef(session_id=self.session.id)
+
+    @property
+    def text(self) -> str:
+        return f"{self.line}\n{self.body}".strip()
+
+    def needed(self) -> str:
+        if not self.text:
+            raise self.misused()
+        return self.text
+
+    def after_flag(self, flag: str) -> str | None:
+        """The rest of the line if it starts with the flag."""
+        first, _, rest = self.line.partition(" ")
+        return rest.strip() if first == flag else None
+
+    def misused(self) -> TareError:
+        return TareError(f"Write it as /{self.command.name} {self.command.usage}")
+
+
+Handler = Callable[[Typed], Awaitable[Sent]]
+Completer = Callable[[App, str], list[str]]
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    name: str
+    usage: str
+    doc: str
+    run: Handler
+    complete: Completer
+
+
+def command(
+    name: str, usage: str, doc: str, complete: Completer = lambda app, typed: []
+) -> Callable[[Handler], Command]:
+    return lambda run: Command(name, usage, doc, run, complete)
+
+
+def one_of(words: Callable[[App], Iterable[str]]) -> Completer:
+    return lambda app, typed: [word for word in words(app) if typed in word]
+
+
+def menu(title: str, items: Iterable[MenuItem], otherwise: str = "") -> Sent:
+    listed = tuple(items)
+    return Sent(menu=Menu(title=title, items=listed)) if listed else Sent(message=otherwise)

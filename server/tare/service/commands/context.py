@@ -1,0 +1,156 @@
+"""Commands that show or change what the model gets."""
+
+import re
+
+from tare.context.exclusion import exclusion_of, inclusion_of
+from tare.schema.text import counted
+from tare.service import calls, compacting, inspector, selection
+from tare.service.commands.command import Typed, command, menu, one_of
+from tare.service.wire.chat import MenuItem, Sent
+from tare.service.wire.context import BlockRef, CallRef, Change
+from tare.workspace.completion import complete_path
+
+
+@command("context", "[all]", "Show the next request, block by block")
+async def show_context(typed: Typed) -> Sent:
+    return Sent(view="context", message="all" if typed.line == "all" else None)
+
+
+@command("exclude", "ID…", "Stop sending blocks")
+async def exclude(typed: Typed) -> Sent:
+    return await _exclude(typed, _ids(typed))
+
+
+@command("include", "ID…", "Send excluded or pruned blocks again")
+async def include(typed: Typed) -> Sent:
+    before = (await typed.session.context()).estimated
+    blocks = await selection.change(typed.session, _ids(typed), inclusion_of)
+    notes = await selection.still_withheld(typed.session, blocks)
+    return Sent(message="\n".join([await _weights(typed, before), *notes]))
+
+
+@command("trim", "", "Exclude all that the inspector suggests")
+async def trim(typed: Typed) -> Sent:
+    suggestions = (await inspector.inspection_of(typed.session)).suggestions
+    if not suggestions:
+        return Sent(message="Nothing looks worth removing.")
+    return await _exclude(typed, [suggestion.block_id for suggestion in suggestions])
+
+
+@command(
+    "forecast",
+    "CHANGE",
+    "Price exclude ID, include ID, compact, model M",
+    one_of(lambda app: ("exclude", "include", "compact", "model")),
+)
+async def forecast(typed: Typed) -> Sent:
+    from tare.service import forecasts
+
+    what, *rest = _ids(typed)
+    if what == "compact":
+        asked: dict[str, object] = {"compact": True}
+    elif what in ("exclude", "include", "model") and rest:
+        asked = {what: rest[0] if what == "model" else rest}
+    else:
+        asked = {"exclude": [what, *rest]}
+    change = Change.model_validate({"session_id": typed.session.id, **asked})
+    return Sent(message=(await forecasts.forecast(typed.app, change)).text)
+
+
+@command("show", "ID", "Read a block's exact text")
+async def show(typed: Typed) -> Sent:
+    wanted = BlockRef(session_id=typed.session.id, block_id=typed.needed())
+    block = await inspector.block_text(typed.app, wanted)
+    return Sent(message=block.whole or block.text)
+
+
+@command("request", "[ID]", "Read the exact request of a past call")
+async def request(typed: Typed) -> Sent:
+    number = typed.line.partition(".")[0]
+    if number and not number.isdecimal():
+        raise typed.misused()
+    wanted = CallRef(session_id=typed.session.id, entry_id=int(number) if number else None)
+    past = await calls.past_request(typed.app, wanted)
+    if past.exact:
+        return Sent(message=past.body, format="json")
+    return Sent(message=f"This rebuild differs from what was sent.\n\n{past.body}")
+
+
+@command("compact", "[--preview] [FOCUS]", "Summarise the older history")
+async def compact(typed: Typed) -> Sent:
+    if (focus := typed.after_flag("--preview")) is not None:
+        return Sent(editable=await compacting.preview(typed.session, focus or None))
+    if typed.after_flag("--apply") is not None:
+        await compacting.apply_preview(typed.session, typed.body)
+    else:
+        await compacting.compact_now(typed.session, typed.text or None)
+    return Sent()
+
+
+@command("summary", "", "Edit the summary")
+async def summary(typed: Typed) -> Sent:
+    if typed.after_flag("--apply") is None:
+        return Sent(editable=await compacting.editable_summary(typed.session))
+    await compacting.replace_summary(typed.session, typed.body)
+    return Sent()
+
+
+@command(
+    "undo",
+    "[prune|compaction]",
+    "Take back the latest prune or compaction",
+    one_of(lambda app: ("prune", "compaction")),
+)
+async def undo(typed: Typed) -> Sent:
+    if typed.line not in ("", "prune", "compaction"):
+        raise typed.misused()
+    await compacting.undo(typed.session, typed.line)
+    return Sent()
+
+
+@command(
+    "pin",
+    "PATH[:FROM-TO]",
+    "Keep a file in the context as it changes",
+    lambda app, typed: complete_path(app.bench.root, typed),
+)
+async def pin(typed: Typed) -> Sent:
+    named = re.fullmatch(r'@?"?(.+?)"?(?::(\d+)(?:-(\d+))?)?', typed.needed(), re.DOTALL)
+    assert named
+    start, end = (int(line) if line else None for line in (named[2], named[3]))
+    source = await selection.pin(typed.session, named[1], start, end)
+    return Sent(message=f"Pinned {source.label}.")
+
+
+@command("unpin", "[PATH]", "Remove a pin")
+async def unpin(typed: Typed) -> Sent:
+    if typed.line:
+        gone = await selection.unpin(typed.session, typed.line.removeprefix("@").strip('"'))
+        return Sent(message=f"Unpinned {', '.join(source.label for source in gone)}.")
+    pins = (source for source in typed.session.sources().values() if source.kind == "pin")
+    items = (MenuItem(label=it.label, send=f"/unpin {it.key}") for it in pins)
+    return menu("Unpin", items, "Nothing is pinned.")
+
+
+@command("replay", "", "Compare costs with and without pruning")
+async def replay(typed: Typed) -> Sent:
+    from tare.service import replaying
+
+    return Sent(message=(await replaying.replay(typed.app, typed.ref)).text)
+
+
+def _ids(typed: Typed) -> list[str]:
+    return typed.needed().replace(",", " ").split() or [typed.text]
+
+
+async def _exclude(typed: Typed, ids: list[str]) -> Sent:
+    before = (await typed.session.context()).estimated
+    blocks = await selection.change(typed.session, ids, exclusion_of)
+    return Sent(
+        message=f"Excluded {counted(len(blocks), 'block')}. {await _weights(typed, before)}"
+    )
+
+
+async def _weights(typed: Typed, before: int) -> str:
+    after = (await typed.session.context()).estimated
+    return f"The next request: {before:,} → {after:,} tokens."

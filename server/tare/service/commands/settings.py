@@ -1,0 +1,154 @@
+"""Commands that choose the model, the permissions, and what the agent knows."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import get_args
+
+from tare.context.history import choices_of
+from tare.schema.entries import Choice
+from tare.schema.errors import TareError
+from tare.schema.models import Effort
+from tare.schema.text import one_line
+from tare.service import selection
+from tare.service.commands.command import Typed, command, menu, one_of
+from tare.service.wire.chat import MenuItem, Sent
+from tare.service.wire.context import Change
+from tare.workspace import config, memory, skills
+from tare.workspace.secrets import redact
+
+_MODES = {
+    "ask": "Ask before edits and commands",
+    "edits": "Accept edits; ask before commands",
+    "plan": "Change nothing, and end in a plan",
+    "auto": "Approve commands and ordinary edits",
+}
+_EFFORTS = ("default", *get_args(Effort))
+
+
+@command(
+    "model",
+    "[auto|PROVIDER/MODEL]",
+    "Fix a model, or let the router pick",
+    one_of(lambda app: ("auto", *app.bench.catalogue().choices())),
+)
+async def model(typed: Typed) -> Sent:
+    session, catalogue = typed.session, typed.app.bench.catalogue()
+    if typed.line:
+        if typed.line != "auto":
+            await asyncio.to_thread(catalogue.facts, typed.line)
+        await session.record(Choice(model=typed.line))
+        return Sent()
+    chosen = session.chosen_model()
+    details = {"auto": "The router picks one for each call"}
+    for name in dict.fromkeys([*catalogue.choices(), *([chosen] if chosen != "auto" else [])]):
+        with suppress(TareError):
+            details[name] = await _switch_forecast(typed, name)
+    items = (
+        MenuItem(label=name, detail=detail, send=f"/model {name}", current=name == chosen)
+        for name, detail in details.items()
+    )
+    return menu("Model", items)
+
+
+@command("effort", "[LEVEL]", "Set the reasoning effort", one_of(lambda app: _EFFORTS))
+async def effort(typed: Typed) -> Sent:
+    now = choices_of(typed.session.log.entries).effort or "default"
+    return await _choose(typed, "effort", dict.fromkeys(_EFFORTS, ""), now)
+
+
+@command("mode", "[MODE]", "Choose what needs your approval", one_of(lambda app: _MODES))
+async def mode(typed: Typed) -> Sent:
+    return await _choose(typed, "mode", _MODES, typed.session.mode())
+
+
+@command("permissions", "[revoke RULE]", "Revoke what you always allowed")
+async def permissions(typed: Typed) -> Sent:
+    bench = typed.app.bench
+    if rule := typed.after_flag("revoke"):
+        if not await asyncio.to_thread(config.revoke, bench.root, rule):
+            raise TareError(f"“{rule}” is not saved for this project. /permissions lists what is.")
+        typed.session.toolbox.grants.prefixes.discard(rule)
+        typed.session.toolbox.grants.tools.discard(rule)
+        return Sent(message=f"“{rule}” will ask again.")
+    saved = bench.settings().config.projects.get(str(bench.root))
+    rules = (*saved.allow_commands, *saved.allow_tools) if saved else ()
+    items = (MenuItem(label=rule, send=f"/permissions revoke {rule}") for rule in rules)
+    return menu("Revoke", items, "Nothing is always allowed for this project.")
+
+
+@command("trust", "[off]", "Let this project's config apply in full", one_of(lambda app: ("off",)))
+async def trust(typed: Typed) -> Sent:
+    if typed.line not in ("", "off"):
+        raise typed.misused()
+    bench = typed.app.bench
+    ignored = bench.settings().ignored
+    await asyncio.to_thread(config.trust, bench.root, not typed.line)
+    bench.start_mcp()
+    typed.app.refresh_feeds()
+    if typed.line:
+        return Sent(message="This project is no longer trusted.")
+    applied = f" These now apply: {', '.join(ignored)}." if ignored else ""
+    return Sent(message=f"This project is trusted.{applied}")
+
+
+@command("login", "", "Store a provider's key")
+async def login(typed: Typed) -> Sent:
+    return Sent(view="login")
+
+
+@command(
+    "skill",
+    "[NAME]",
+    "Load a skill",
+    one_of(lambda app: skills.skill_names(app.bench.root, app.bench.settings().trusted)),
+)
+async def skill(typed: Typed) -> Sent:
+    root, trusted = typed.app.bench.root, typed.app.bench.settings().trusted
+    if typed.line:
+        source = await asyncio.to_thread(skills.load_skill, root, trusted, typed.line)
+        await selection.hold(typed.session, source)
+        return Sent(message=f"The skill {typed.line} is loaded.")
+    found = await asyncio.to_thread(skills.skill_names, root, trusted)
+    items = (MenuItem(label=it, detail=one_line(found[it]), send=f"/skill {it}") for it in found)
+    return menu("Skills", items, "No skill was found. Put one in .agents/skills/NAME/SKILL.md.")
+
+
+@command("remember", "TEXT", "Keep a fact for later sessions")
+async def remember(typed: Typed) -> Sent:
+    return await _write_down(typed, memory.remember)
+
+
+@command("decide", "TEXT", "Add to the log of decisions")
+async def decide(typed: Typed) -> Sent:
+    return await _write_down(typed, memory.decide)
+
+
+async def _write_down(typed: Typed, write: Callable[[Path, str], Path]) -> Sent:
+    bench = typed.app.bench
+    text = redact(typed.needed(), bench.known_secrets())
+    path = await asyncio.to_thread(write, bench.root, text)
+    await typed.session.commit_sources()
+    return Sent(message=f"Written to {path}.")
+
+
+async def _choose(typed: Typed, setting: str, values: dict[str, str], now: str) -> Sent:
+    if not typed.line:
+        items = (
+            MenuItem(label=it, detail=detail, send=f"/{setting} {it}", current=it == now)
+            for it, detail in values.items()
+        )
+        return menu(setting.capitalize(), items)
+    if typed.line not in values:
+        raise TareError(f"The {setting} is one of: {', '.join(values)}.")
+    await typed.session.record(Choice.model_validate({setting: typed.line}))
+    return Sent()
+
+
+async def _switch_forecast(typed: Typed, name: str) -> str:
+    from tare.service.forecasts import forecast
+
+    if name == typed.session.model():
+        return "in use"
+    return (await forecast(typed.app, Change(session_id=typed.session.id, model=name))).text
