@@ -6,6 +6,7 @@ import io
 import json
 import re
 import sys
+import warnings
 
 MESSAGE = 4
 CALL = 12
@@ -37,10 +38,17 @@ def _count(family, text):
         import ctok
 
         return max(1, ctok.token_count(text, family) - ctok.token_count("a", family) + 1)
+    tokens = len(_o200k().encode_ordinary(text))
+    return round(tokens * {None: 1, "3.0": 1.25}.get(family, 1.61))
+
+
+@functools.cache
+def _o200k():
+    """From a wheel, so that it is there whatever a test does to tiktoken's cache."""
     import bpe_openai
 
-    tokens = len(bpe_openai.get_encoding("o200k_base").encode_ordinary(text))
-    return round(tokens * {None: 1, "3.0": 1.25}.get(family, 1.61))
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        return bpe_openai.get_encoding("o200k_base")
 
 
 def call(model, name, arguments):

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from tare.models.families import MESSAGES_STRANGER, STRANGER, family_of
+from tare.models.families import MESSAGES_STRANGER, STRANGER, Family, family_of
 from tare.models.memo import Memo
 from tare.models.presets import PRESETS
 from tare.models.prices import PriceList, prices_of
@@ -83,8 +83,9 @@ class Catalogue:
     def facts(self, model: str, effort: Effort | None = None) -> ModelFacts:
         endpoint, name = self._locate(model)
         api, settings = endpoint.api, self._config.models.get(model) or ModelConfig()
-        family = family_of(name) or (MESSAGES_STRANGER if api == "messages" else STRANGER)
         listing = self._prices.find(endpoint, name)
+        stranger = MESSAGES_STRANGER if api == "messages" else Family() if listing else STRANGER
+        family = family_of(name) or stranger
         told = self._servers.get(_key(endpoint, name)) or {}
 
         known = settings.context_window or told.get("window") or listing.get("window")

@@ -2,7 +2,7 @@
 
 import functools
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tare.schema.ports import TokenCounter
 
@@ -15,19 +15,19 @@ _LARGEST = 4_000_000
 
 def count_document(counter: TokenCounter, text: str) -> int:
     """Within about 0.5% of `counter.count(text)`."""
-    return counter.count(text) if len(text) > _LARGEST else _count_whole(counter, text)
+    return counter.count(text) if len(text) > _LARGEST else _count_whole(counter.count, text)
 
 
 @functools.lru_cache(maxsize=8)
-def _count_whole(counter: TokenCounter, text: str) -> int:
+def _count_whole(count: Callable[[str], int], text: str) -> int:
     *chunks, last = _chunks(text)
-    return sum(_count_inner(counter, chunk) for chunk in chunks) + counter.count(last)
+    return sum(_count_inner(count, chunk) for chunk in chunks) + count(last)
 
 
 @functools.lru_cache(maxsize=8192)
-def _count_inner(counter: TokenCounter, chunk: str) -> int:
+def _count_inner(count: Callable[[str], int], chunk: str) -> int:
     # A line break at the very end of a text is free in some tokenizers, so a word follows it.
-    return counter.count(chunk + "a") - 1
+    return count(chunk + "a") - 1
 
 
 def _chunks(text: str) -> Iterator[str]:

@@ -58,8 +58,8 @@ def _look_up(name: str, provider: str | None, url: str | None, now: datetime) ->
     for rate in _RATES:
         price = long = getattr(listed, f"{rate}_mtok", None)
         if isinstance(price, TieredPrices):
-            listing["long"] = price.tiers[0].start
-            price, long = price.base, price.tiers[0].price
+            tier = price.tiers[0]
+            listing["long"], price, long = tier.start, price.base, tier.price
         if price is not None and long is not None:
             listing["rates"][rate], listing["long_rates"][rate] = float(price), float(long)
     return listing

@@ -18,8 +18,8 @@ O200K = "o200k_base"
 _CLAUDE = {"claude-3": ("3.0", 1.25), "claude-4.7": ("4.7", 1.61), "claude-4.8": ("4.8", 1.61)}
 # tiktoken overflows its stack on a long run of one character, and ctok's memory grows with a text.
 _PIECE = 20_000
-# A text that is longer than any window holds is weighed from this many pieces, evenly spaced.
-_SAMPLES = 200
+# A text of more pieces than any window holds is weighed from a few of them, evenly spaced.
+_MOST_PIECES, _SAMPLES = 200, 40
 
 
 class Tokenizers:
@@ -65,7 +65,7 @@ class _Counter:
         if not text:
             return 0
         spans = list(_spans(text))
-        sample = spans[:: -(-len(spans) // _SAMPLES)]
+        sample = spans if len(spans) <= _MOST_PIECES else spans[:: len(spans) // _SAMPLES]
         tokens = sum(self._count_piece(well_formed(text[start:end])) for start, end in sample)
         return max(1, round(tokens * len(text) / sum(end - start for start, end in sample)))
 

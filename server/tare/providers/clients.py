@@ -15,7 +15,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from tare.providers.adapter import DONE, Object
-from tare.providers.failures import Failure
+from tare.providers.failures import Cause, Failure
 from tare.schema.models import Endpoint
 from tare.schema.text import well_formed
 
@@ -61,11 +61,12 @@ class Client:
             )
             response = stream.response
             try:
-                if "json" in response.headers.get("content-type", ""):
-                    _parse((await response.aread()).decode(errors="replace"))
+                if "json" in response.headers.get("content-type", ""):  # An error, sent with 200?
+                    await response.aread()
+                    _parse(response.text, "garbled")
                 async for event in self._http.EventSource(response, max_event_size=None):
                     if event.data.strip():
-                        yield _parse(event.data)
+                        yield _parse(event.data, "cut")
             finally:
                 await response.aclose()
 
@@ -77,7 +78,7 @@ class Client:
                 response = await self._client.get(path, **request)
             else:
                 response = await self._client.post(path, body=body, **request)
-        return _parse(response.text)
+        return _parse(response.text, "garbled")
 
     async def close(self) -> None:
         await self._client.close()
@@ -140,13 +141,13 @@ def _encode(body: Object) -> bytes:
         return well_formed(json.dumps(body, ensure_ascii=False)).encode()
 
 
-def _parse(data: str) -> Object:
+def _parse(data: str, otherwise: Cause) -> Object:
     if data.startswith("[DONE]"):
         return DONE
     try:
         value = json.loads(data)
     except ValueError:
-        raise Failure("cut", "an event was not whole JSON") from None
+        raise Failure(otherwise, "what it sent was not whole JSON") from None
     if not isinstance(value, dict) or value.get("error"):
         raise Failure.reported(value)
     return value

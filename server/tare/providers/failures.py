@@ -130,7 +130,7 @@ class Failure(Exception):
     def explained(self, endpoint: Endpoint, attempts: int = 1) -> ProviderError:
         message = self.headline(endpoint)
         if attempts > 1:
-            message += f", {attempts} times in a row"
+            message += f" after {attempts} attempts"
         # A refusal of a key tends to quote a part of it.
         if self.detail and self.cause != "key":
             detail = self.detail.replace(endpoint.key, "[key]") if endpoint.key else self.detail

@@ -54,14 +54,14 @@ def render(prompt: Prompt, profile: Profile, blobs: Blobs) -> Object:
         body["tools"] = tools
     if system:
         body["system"] = system
-    body["messages"] = messages = []
+    messages: list[Object] = []
     for message in prompt.messages:
         blocks = _blocks(message, control, blobs)
         if profile.alternates and messages and messages[-1]["role"] == message.role:
             messages[-1]["content"] += blocks
         else:
             messages.append({"role": message.role, "content": blocks})
-    return body
+    return {**body, "messages": messages}
 
 
 def _thinking(profile: Profile, limit: int) -> Object:

@@ -1,0 +1,20 @@
+import functools
+
+import pytest
+
+from tare.providers import calls
+from tests.providers.talk import Talk
+
+
+@pytest.fixture(autouse=True)
+async def clients():
+    yield
+    await calls.close()
+
+
+@pytest.fixture
+def talk(fake, home, monkeypatch):
+    """Starts a Talk with a model. Retries do not wait, unless the server names a time."""
+    monkeypatch.setattr(calls, "PAUSES", (0,) * len(calls.PAUSES))
+    fake.configure(home, extra=f'[providers.openrouter]\nbase_url = "{fake.url}/v1"')
+    return functools.partial(Talk, home)

@@ -1,0 +1,224 @@
+import asyncio
+import socket
+from dataclasses import replace
+
+import pytest
+
+from tare.providers import calls
+from tare.schema.events import Delta, ProviderError, Retrying
+from tests.providers.talk import CALL, CLAUDE, EACH_API, GEMINI, GPT, LOCAL, ROUTED
+
+each_api = pytest.mark.parametrize("model", EACH_API)
+
+
+async def failure_of(chat, **options):
+    with pytest.raises(ProviderError) as caught:
+        await chat.send(**options)
+    return caught.value
+
+
+@pytest.mark.parametrize("model", [*EACH_API, GEMINI])
+async def test_a_refused_key_is_not_retried_and_never_quoted(fake, talk, model):
+    fake.tolerate("key")
+    chat = talk(model)
+    await calls.check_key(chat.endpoint)
+    chat.endpoint = replace(chat.endpoint, key="sk-wrong-secret")
+    error = await failure_of(chat)
+    assert (error.kind, len(fake.requests)) == ("key", 1)
+    assert "tare login" in str(error)
+    assert "secret" not in str(error)
+    with pytest.raises(ProviderError, match="refused the API key"):
+        await calls.check_key(chat.endpoint)
+
+
+@each_api
+async def test_a_key_that_another_error_quotes_is_hidden(fake, talk, model):
+    chat = talk(model)
+    chat.endpoint = replace(chat.endpoint, key=fake.keys[chat.profile.api])
+    fake.say(status=400, error=f"No route for \x1b[2J{chat.endpoint.key}")
+    assert "No route for \ufffd[2J[key]." in str(await failure_of(chat))
+
+
+@pytest.mark.parametrize("key", [None, "sk-pasted\nline", "sk-“quoted”"])
+async def test_a_missing_or_mangled_key_gets_a_how_to_and_no_request(fake, talk, key):
+    chat = talk(CLAUDE)
+    chat.endpoint = replace(chat.endpoint, key=key)
+    error = await failure_of(chat)
+    assert (error.kind, fake.requests) == ("key", [])
+    assert "Run `tare login`, or set ANTHROPIC_API_KEY." in str(error)
+
+
+@pytest.mark.parametrize("api", ["messages", "responses", "chat"])
+@pytest.mark.parametrize("keyed", [True, False])
+async def test_no_vendors_credentials_reach_another_provider(fake, talk, monkeypatch, api, keyed):
+    for name in ["API_KEY", "AUTH_TOKEN", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"]:
+        monkeypatch.setenv(f"OPENAI_{name}", "vendor-secret")
+        monkeypatch.setenv(f"ANTHROPIC_{name}", "vendor-secret")
+    for vendor in ("OPENAI", "ANTHROPIC"):
+        headers = "X-Gateway: vendor-secret\nauthorization: Bearer vendor-secret"
+        monkeypatch.setenv(f"{vendor}_CUSTOM_HEADERS", headers)
+    fake.tolerate("key")
+    chat = talk({"messages": CLAUDE, "responses": GPT, "chat": LOCAL}[api])
+    key = fake.keys[api] if keyed else None
+    chat.endpoint = replace(chat.endpoint, provider="mine", key=key, needs_key=False)
+    await asyncio.gather(chat.send(), return_exceptions=True)
+    (request,) = fake.requests
+    assert "vendor-secret" not in str(request.headers)
+    assert request.headers.get("authorization") == (key and f"Bearer {key}")
+
+
+@each_api
+@pytest.mark.parametrize("status", [408, 429, 500, 503, 529])
+async def test_a_passing_failure_is_retried_in_sight(fake, talk, model, status):
+    chat = talk(model)
+    fake.say(status=status, times=2)
+    assert (await chat.send()).parts[0].text == "OK."
+    assert [f"HTTP {status}" in it.message for it in chat.of_type(Retrying)] == [True, True]
+
+
+@each_api
+@pytest.mark.parametrize("status", [429, 500])
+async def test_a_failure_without_end_is_given_up_on(fake, talk, model, status):
+    fake.say(status=status, error="Come back later", times=99)
+    error = await failure_of(talk(model))
+    assert "after 5 attempts: Come back later." in str(error)
+    assert (error.kind, len(fake.requests)) == ("other", 5)
+
+
+@pytest.mark.parametrize("header", [{"retry-after": "30"}, {"retry-after-ms": "30000"}])
+async def test_the_wait_that_a_server_names_is_kept_and_can_be_cancelled(fake, talk, header):
+    chat, heard = talk(LOCAL), asyncio.Queue()
+    await chat.send()
+    fake.say(status=429, headers=header)
+    chat.messages.pop()
+    task = asyncio.create_task(
+        calls.call(chat.endpoint, chat.profile, chat.body, heard.put_nowait, 9)
+    )
+    assert "Retrying in 30 s" in (await heard.get()).message
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    assert len(fake.requests) == 2
+
+
+@each_api
+@pytest.mark.parametrize(
+    ("refusal", "said"),
+    [
+        ({"code": "insufficient_quota"}, "billing"),
+        ({"error": "You have reached your specified API usage limits."}, "billing"),
+        ({"headers": {"retry-after": "7200"}}, "120 minutes"),
+        ({"headers": {"x-should-retry": "false"}}, "rate limiting"),
+    ],
+)
+async def test_a_429_that_will_last_is_not_retried(fake, talk, model, refusal, said):
+    fake.say(status=429, **refusal)
+    assert said in str(await failure_of(talk(model)))
+    assert len(fake.requests) == 1
+
+
+@each_api
+async def test_an_overload_in_mid_stream_starts_the_reply_over(fake, talk, model):
+    chat = talk(model)
+    fake.say("A reply that will be void.", fail_at=4)
+    assert [part.text for part in (await chat.send()).parts] == ["OK."]
+    kinds = [type(it) for it in chat.events if isinstance(it, Delta | Retrying)]
+    assert kinds[0] is Delta
+    assert kinds[-2:] == [Retrying, Delta]
+
+
+@each_api
+@pytest.mark.parametrize("how", ["cut", "drop"])
+async def test_a_stream_that_ends_at_any_event_is_no_answer(fake, talk, model, how):
+    script = {"text": "Reading.", "thinking": "Hm.", "calls": [CALL]}
+    fake.say(**script)
+    await talk(model).send()
+    # After its usage, a Chat stream is whole with or without [DONE].
+    for count in range(fake.requests[0].events - (model == LOCAL)):
+        chat = talk(model)
+        fake.say(**script, **{how: count})
+        assert (await chat.send()).stop == "endTurn", count
+        assert len(chat.of_type(Retrying)) == 1
+    fake.say(**script, **{how: 3}, times=3)
+    assert "cut the stream short" in str(await failure_of(talk(model)))
+
+
+@each_api
+async def test_a_stall_ends_the_call_and_closes_the_stream(fake, talk, model):
+    reply = fake.say("A reply that never ends.", pause=True, times=2)
+    assert "stall_seconds" in str(await failure_of(talk(model), stall=0.2))
+    assert await asyncio.to_thread(reply.hung_up.wait, 30)
+
+
+@each_api
+async def test_cancelling_closes_the_stream(fake, talk, model):
+    chat, reply = talk(model), fake.say("A reply that is cancelled.", pause=True)
+    task = asyncio.create_task(chat.send())
+    await reply.until_paused()
+    task.cancel()
+    assert await asyncio.to_thread(reply.hung_up.wait, 30)
+    assert task.cancelled()
+    assert (await chat.send()).stop == "endTurn"
+
+
+@each_api
+async def test_malformed_arguments_are_kept_as_written(fake, talk, model):
+    fake.say(calls=[("read", '{"path": "a'), ("read", "")])
+    answer = await talk(model).send()
+    assert [part.arguments for part in answer.parts] == ['{"path": "a', "{}"]
+
+
+@each_api
+@pytest.mark.parametrize(
+    ("stop", "seen"),
+    [("maxTokens", "maxTokens"), ("refusal", "refusal"), ("schema_enforcement_failed", "cut")],
+)
+async def test_calls_may_not_run_after_an_unusual_stop(fake, talk, model, stop, seen):
+    fake.say(calls=[CALL], stop=stop)
+    assert (await talk(model).send()).stop == seen
+
+
+@pytest.mark.parametrize("model", [*EACH_API, GEMINI, ROUTED, "local/gpt-5.4"])
+async def test_an_overflow_is_named_with_its_window(fake, talk, model):
+    fake.window = 1000
+    fake.tolerate("overflow")
+    error = await failure_of(talk(model), text="word " * 2000)
+    assert (error.kind, error.window) == ("overflow", None if model == GPT else 1000)
+    assert len(fake.requests) == 1
+
+
+@each_api
+async def test_an_overflow_inside_a_stream_is_one_too(fake, talk, model):
+    fake.say(fail_at=1, error="Too much", code="context_length_exceeded")
+    assert (await failure_of(talk(model))).kind == "overflow"
+
+
+@each_api
+async def test_a_dead_endpoint_is_named(talk, model):
+    chat = talk(model)
+    with socket.socket() as held:  # Bound but not listening, so nothing else can be there.
+        held.bind(("127.0.0.1", 0))
+        host = f"127.0.0.1:{held.getsockname()[1]}"
+        chat.endpoint = replace(chat.endpoint, base_url=f"http://me:password@{host}")
+        assert f"could not be reached at {host}" in str(await failure_of(chat))
+        assert not (await calls.probe(chat.endpoint, "small")).reached
+
+
+@each_api
+@pytest.mark.parametrize(
+    ("reply", "said"),
+    [
+        ({"raw": "<html>", "headers": {"content-type": "text/html"}}, "sent no event stream"),
+        ({"raw": "<html>Bad gateway", "status": 502}, "Bad gateway"),
+        ({"raw": '{"error": "No model"}', "status": 404}, "No model. Check the model's name"),
+        ({"raw": 'data: {"type": "mess\n\n'}, "not whole JSON"),
+    ],
+)
+async def test_an_answer_in_no_known_format_is_explained(fake, talk, model, reply, said):
+    fake.say(**reply, times=9)
+    assert said in str(await failure_of(talk(model)))
+
+
+async def test_an_event_of_the_wrong_shape_is_blamed_on_the_server(fake, talk):
+    fake.say(raw='data: {"choices": [7]}\n\n')
+    assert "did not answer in the chat API" in str(await failure_of(talk(LOCAL)))
