@@ -1,7 +1,7 @@
 """Carries out one change to a file: asks, checks again, writes or applies, and reports."""
 
 import asyncio
-import difflib
+import io
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from pathlib import Path
 from tare.schema.entries import FileChange, Outcome
 from tare.schema.errors import TareError
 from tare.schema.ports import Editor
-from tare.schema.text import file_digest, head_and_tail, split_lines, well_formed
+from tare.schema.text import file_digest, head_and_tail, well_formed
 from tare.tools.diagnostics import describe_new
 from tare.tools.guards import read_guard
 from tare.tools.permissions import permit_edit, permit_read, refuse_in_plan_mode
@@ -24,6 +24,7 @@ from tare.workspace.files import (
     stored_path,
     write_atomic,
 )
+from tare.workspace.line_changes import hunks
 
 _MAX_FORMATTER_DIFF = 4000
 
@@ -105,7 +106,7 @@ def _check_writable(old: Version, draft: Draft, editor: Editor) -> None:
     if "\0" in draft.exact or len(draft.exact) > MAX_FILE_BYTES:
         raise TareError(f"The text holds a NUL character or is over {MAX_FILE_BYTES:,} bytes.")
     # Replacing a file needs only the folder's permission, which would bypass the file's own.
-    if old.path.exists() and not os.access(old.path, os.W_OK):
+    if old.path.exists() and not (os.access(old.path, os.W_OK) and old.path.stat().st_mode & 0o222):
         raise TareError(f"{old.name} is read-only. Ask the user whether it may be changed.")
     if editor.is_open(old.path) and well_formed(draft.exact) != draft.exact:
         raise TareError(
@@ -131,11 +132,7 @@ def _view(exact: str) -> str:
 
 
 def _diff(name: str, before: str | None, after: str) -> str:
+    # Read this way, every kind of line end becomes a line feed.
+    old, new = (io.StringIO(text, newline=None).readlines() for text in (before or "", after))
     source = "/dev/null" if before is None else f"a/{name}"
-    return "".join(difflib.unified_diff(_rows(before or ""), _rows(after), source, f"b/{name}"))
-
-
-def _rows(text: str) -> list[str]:
-    *whole, last = split_lines(text)
-    unended = [f"{last}\n\\ No newline at end of file\n"] if last else []
-    return [f"{line}\n" for line in whole] + unended
+    return f"--- {source}\n+++ b/{name}\n{hunks(old, new, context=3)}"

@@ -1,25 +1,21 @@
 """Judges a command line: does it only read, do allow rules cover it, what guarded path is in it."""
 
-import glob
 import os
 import re
 import shlex
 import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 
-from tare.schema.errors import TareError
-from tare.schema.text import one_line
-from tare.tools.git_rules import git_only_reads
-from tare.tools.guards import OUTSIDE, SECRET, read_guard, write_guard
+from tare.tools.git_rules import files_shown
+from tare.tools.guards import read_guard
+from tare.tools.named_paths import MAX_MATCHES, expand, named_guards, reached_guards
 from tare.tools.read_only import files_read
 from tare.tools.shell_syntax import Word, named_words, simple_commands
 from tare.workspace.files import is_inside, resolve
-from tare.workspace.secrets import is_secret
 
-_MAX_MATCHES = 1000
 _MAX_FOLDERS = 8
 # Flags that are a redirection or a second command in all but name. Long ones can be abbreviated.
 _RIDERS = {
@@ -65,8 +61,11 @@ def judge(command: str, root: Path, allowed: Iterable[str], environment: dict[st
     if commands and not pending:
         return Ruling(read_only=True)
     named = [word for words in pending for word in words[1:]] if commands else named_words(command)
-    guards = (_guard(word, folder, root) for word in named for folder in folders)
-    if guard := next(filter(None, guards), None):
+    guards = chain(
+        (guard for word in named for at in folders for guard in named_guards(word, at, root)),
+        *(reached_guards(words, at, root, environment) for words in pending for at in folders),
+    )
+    if guard := next(guards, None):
         return Ruling(guard=guard)
     if commands is None:
         return Ruling()
@@ -100,9 +99,9 @@ def _only_reads(words: list[Word], folder: Path, root: Path, environment: dict[s
     # Bash and `glob` disagree about brackets, and about whether `.*` matches `..`.
     if any(re.search(r"\[|(^|/)\.[^/]*[*?]|^~", word.pattern or "") for word in words):
         return False
-    expanded = [name for word in words for name in _expand(word, folder)]
+    expanded = [name for word in words for name in expand(word, folder)]
     files = files_read(expanded)
-    if files is None or len(expanded) >= _MAX_MATCHES:
+    if files is None or len(expanded) >= MAX_MATCHES:
         return False
     if any(name.startswith("~") or read_guard(root, str(folder / name)) for name in files):
         return False
@@ -111,44 +110,8 @@ def _only_reads(words: list[Word], folder: Path, root: Path, environment: dict[s
     program = shutil.which(expanded[0], path=os.pathsep.join(str(folder / at) for at in search))
     if program and is_inside(root, Path(program).parent.resolve()):
         return False
-    return expanded[0] != "git" or git_only_reads(expanded, folder, root, environment)
-
-
-def _expand(word: Word, folder: Path) -> list[str]:
-    if word.pattern is None:
-        return [word.text]
-    # Path.glob matches hidden files, which a shell does not.
-    matches = glob.iglob(os.path.expanduser(word.pattern), root_dir=folder)  # noqa: PTH111, PTH207
-    return sorted(islice(matches, _MAX_MATCHES)) or [word.text]
-
-
-def _guard(word: Word, folder: Path, root: Path) -> str | None:
-    """Any word might be a path, so one counts only if the disk makes that likely."""
-    if word.text.startswith(("--exclude", "--ignore")):
-        return None
-    versioned = re.fullmatch(r"[^\s:]*:([^\s/]\S*)", word.text)  # HEAD:.env
-    if versioned and is_secret(Path(versioned[1])):
-        return f"{one_line(versioned[1])} {SECRET}"
-    for name in (*_expand(word, folder), word.text.rpartition("=")[2].removeprefix("@")):
-        if re.fullmatch(r"/dev/(null|zero|u?random|std\w+|fd/\d)|.*\*.*", name):
-            continue
-        try:
-            path = folder / Path(name).expanduser()
-            guard = write_guard(root, str(path))
-            if guard == SECRET and not path.exists() and is_inside(root, resolve(root, str(path))):
-                continue
-            if guard == OUTSIDE and not _plausible(path):
-                continue
-        except (TareError, OSError, RuntimeError):
-            continue
-        if guard:
-            return f"{one_line(name)} {guard}"
-    return None
-
-
-def _plausible(path: Path) -> bool:
-    """Tells /tmp/new/file from a pattern such as /api/users."""
-    return Path(*path.parts[:2]).exists()
+    shown = files_shown(expanded, folder, environment) if expanded[0] == "git" else []
+    return shown is not None and not any(read_guard(root, str(path)) for path in shown)
 
 
 def _covers(rule: list[str], words: list[str]) -> bool:

@@ -10,8 +10,6 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from tare.tools.guards import read_guard
-
 _INERT_SETTING = re.compile(
     r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|symlinks|eol"
     r"|precomposeunicode|autocrlf|safecrlf|hookspath|worktree|sparsecheckout\w*|untrackedcache)"
@@ -22,7 +20,8 @@ _INERT_SETTING = re.compile(
 _SUBMODULE = "160000 "
 
 
-def git_only_reads(words: list[str], folder: Path, root: Path, environment: dict[str, str]) -> bool:
+def files_shown(words: list[str], folder: Path, environment: dict[str, str]) -> list[Path] | None:
+    """The files whose text it prints. None if it might run a program, or git cannot tell."""
     program = shutil.which("git", path=environment.get("PATH")) or "git"
 
     def git(where: Path, *arguments: str) -> str:
@@ -53,14 +52,14 @@ def git_only_reads(words: list[str], folder: Path, root: Path, environment: dict
         # Where core.worktree points elsewhere, the config checked would not be the one in force.
         place = ("rev-parse", "--absolute-git-dir")
         if git(top, *place) != git(folder, *place) or not inert(top):
-            return False
+            return None
         if words[1] not in ("diff", "show"):
-            return True
+            return []
         end = words.index("--") if "--" in words else len(words)
         flags = [word for word in words[2:end] if word in ("--cached", "--staged")]
         revisions = [word for word in words[2:end] if not word.startswith("-")]
         listing = ("--name-only", "--no-renames", "--no-relative", "--format=", "-z")
         shown = git(folder, words[1], *listing, *flags, *revisions, *words[end:])
     except (OSError, subprocess.SubprocessError, RecursionError):
-        return False
-    return not any(read_guard(root, str(top / name)) for name in shown.split("\0") if name)
+        return None
+    return [top / name for name in shown.split("\0") if name]

@@ -9,7 +9,6 @@ from typing import Any, TextIO
 
 import httpx2
 from mcp import Client, types
-from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
@@ -27,9 +26,10 @@ async def connect(
 ) -> AsyncIterator[Client]:
     """Any failure of the link, now or later, comes out as a TareError with its cause."""
     with tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace") as log:
+        errors: Any = log  # On Windows this is a wrapper, not the TextIO that the SDK asks for.
         try:
             async with contextlib.AsyncExitStack() as stack:
-                transport = await _transport(config, root, environment, log, stack)
+                transport = await _transport(config, root, environment, errors, stack)
                 client = Client(transport, validate_tool_results=False)
                 yield await stack.enter_async_context(client)
         except Exception as error:
@@ -85,7 +85,5 @@ async def _transport(
         raise TareError("it has neither a command nor a url")
     url = expand(config.url)
     headers = {name: expand(text) for name, text in config.headers.items()}
-    if httpx2.URL(url).path.rstrip("/").endswith("/sse"):
-        return sse_client(url, headers=headers)
     http = httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(30, read=None))
     return streamable_http_client(url, http_client=await stack.enter_async_context(http))

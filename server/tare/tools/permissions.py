@@ -99,9 +99,10 @@ async def permit_command(frame: Frame, command: str) -> None:
         ),
     )
     decision = await _ask(frame, approval)
-    if decision == "session":
-        frame.grants.commands.add(command)
+    if decision == "session" and prefixes:
         frame.grants.prefixes.update(prefixes)
+    elif decision == "session":
+        frame.grants.commands.add(command)
     elif decision == "always":
         for prefix in prefixes:
             await asyncio.to_thread(allow_command, frame.root, prefix)

@@ -61,7 +61,7 @@ class GrepArguments(ToolArguments):
 
 class Grep(TypedTool[GrepArguments]):
     name = "grep"
-    description = "Search files by regex; (?i) ignores case. Skips ignored and secret files."
+    description = "Search lines by regex; (?i) ignores case. Skips ignored and secret files."
     Arguments = GrepArguments
 
     def read_only(self, arguments: dict[str, Any]) -> bool:

@@ -65,7 +65,7 @@ def named_words(command: str) -> Iterator[Word]:
         node = pending.pop()
         if node.type in _WORDS - {"command_name"}:
             text = _text(node)
-            home = re.sub(r"""^("?)(?:\$HOME\b|\$\{HOME\})""", r"~\1", text)
+            home = re.sub(r"""^("?)(?:\$HOME\b|\$\{HOME\})/?""", r"~/\1", text)
             yield _word(home) or Word(text.replace('"', ""))
         if node.type == "concatenation":
             pending.extend(child for child in node.children if child.type != "word")

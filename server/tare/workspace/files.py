@@ -1,6 +1,7 @@
 """Naming, reading and writing the workspace's files."""
 
 import contextlib
+import io
 import os
 import stat
 import uuid
@@ -34,7 +35,8 @@ def is_inside(root: Path, path: Path) -> bool:
 
 def read_bytes(path: Path) -> bytes:
     """A regular file's content. Anything else is refused unopened, since a FIFO would block."""
-    name = well_formed(str(path))
+    file = str(path)
+    name = well_formed(file)
     try:
         status = path.stat()
         if stat.S_ISDIR(status.st_mode):
@@ -46,7 +48,8 @@ def read_bytes(path: Path) -> bytes:
                 f"{name} is too large: {status.st_size:,} bytes, and the limit is "
                 f"{MAX_FILE_BYTES:,}. Take a part of it with a command such as head or grep."
             )
-        return path.read_bytes()
+        with io.FileIO(file) as opened:
+            return opened.readall()
     except (FileNotFoundError, NotADirectoryError):
         raise TareError(f"{name} does not exist. Check the path.") from None
     except OSError as error:

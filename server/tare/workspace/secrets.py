@@ -25,7 +25,9 @@ _NAMES = """
     secrets.ini secrets.txt secrets.properties .*_history
 """
 _SECRET_NAME = re.compile("|".join(fnmatch.translate(name) for name in _NAMES.split()))
-_HARMLESS_NAME = re.compile(r"[._-](example|sample|template|dist|pub)$|^(example|sample)\.env$")
+_HARMLESS_NAME = re.compile(
+    r"[._-](example|sample|template|dist|pub)$|^((example|sample)\.env|cacert\.pem)$"
+)
 _SECRET_PLACE = re.compile(
     r"/\.(ssh|gnupg|aws|azure|kube|secrets|password-store)(/|$)"
     r"|/\.docker/config\.json$|/\.config/(gh/hosts\.yml$|gcloud/)|^/proc/.*/environ$"
