@@ -50,14 +50,10 @@ local function answer(question, verdict)
     return other ~= question
   end, queue)
   if scratch.alive(question.buf) then
-    local inside = vim.api.nvim_get_current_buf() == question.buf
-    if inside then
+    if vim.api.nvim_get_current_buf() == question.buf then
       vim.cmd.wincmd("p")
     end
     vim.api.nvim_buf_delete(question.buf, { force = true })
-    if inside and vim.api.nvim_get_current_win() == prompt.window() then
-      prompt.focus()
-    end
   end
   coroutine.resume(question.thread, verdict)
   layout.refresh()

@@ -67,13 +67,8 @@ function M.prompt(buf)
   scratch.map(buf, { "n", "i" }, "<C-s>", "send", call("chat", "submit"))
   scratch.map(buf, "n", "gd", "drop or restore the active file", call("prompt", "toggle_file"))
   vim.keymap.set("i", "<Tab>", function()
-    if vim.fn.pumvisible() == 1 then
-      return "<C-n>"
-    end
-    -- Only from an empty prompt: a tab in the middle of a message must not lead to "y" for yes.
-    local answering = require("tare.approval").waiting() and require("tare.prompt").text() == ""
-    return answering and "<Esc><Cmd>Tare approve<CR>" or "<Tab>"
-  end, { buffer = buf, expr = true, desc = "Tare: complete, or go to the question" })
+    return vim.fn.pumvisible() == 1 and "<C-n>" or "<Tab>"
+  end, { buffer = buf, expr = true, desc = "Tare: step through the completions" })
 end
 
 return M

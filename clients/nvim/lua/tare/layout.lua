@@ -18,7 +18,8 @@ function M.refresh()
   local win, status = transcript.window(), session.status
   if win and status then
     local model = status.model == "auto" and "auto" or status.model:gsub("^.-/", "")
-    local state = status.running and "● " .. status.activity or text.join(model, status.mode)
+    local state = status.running and vim.trim("● " .. status.activity)
+      or text.join(model, status.mode)
     scratch.caption(win, text.join(state, status.short), status.title)
   elseif win then
     scratch.caption(win, "Tare", "not connected")

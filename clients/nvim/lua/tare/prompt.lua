@@ -63,7 +63,7 @@ function M.refresh()
   end
   local hint = "^S send · g? keys"
   if require("tare.approval").waiting() then
-    hint = "Tab answer · g? keys"
+    hint = "Esc Tab answer"
   end
   scratch.caption(win, title, hint)
   local height = math.min(math.max(vim.api.nvim_win_text_height(win, {}).all, LOWEST), HIGHEST) + 1

@@ -33,11 +33,10 @@ local placed = {}
 local spans = {}
 
 ---@param mark tare.Mark
----@return tare.Line
+---@return { [1]: string, [2]: string }
 local function note(mark)
-  return {
-    { "  " .. text.one_line(mark.note), mark.state == "included" and "TareWeight" or "TareTag" },
-  }
+  local group = mark.state == "included" and "TareWeight" or "TareTag"
+  return { "  " .. text.one_line(mark.note), group }
 end
 
 ---@param id string
@@ -62,7 +61,7 @@ local function set_mark(mark)
   -- Inline, because text at the end of a line is cut off where a heading is long.
   local label = vim.api.nvim_buf_set_extmark(buf, namespace, mark.line, -1, {
     strict = false,
-    virt_text = note(mark),
+    virt_text = { note(mark) },
     virt_text_pos = "inline",
   })
   placed[mark.id], spans[span] = { mark = mark, span = span, label = label }, mark
@@ -92,21 +91,31 @@ local function fold(win, ids)
   end)
 end
 
+--- The item on a row, its first row, and the row just past it.
+---@param row integer
+---@return tare.Mark?, integer?, integer?
+local function item_at(row)
+  local options = { overlap = true, details = true }
+  local here = vim.api.nvim_buf_get_extmarks(buf, namespace, { row, 0 }, { row, 0 }, options)
+  for _, found in ipairs(here) do
+    if spans[found[1]] and found[4].end_row > row then
+      return spans[found[1]], found[2], found[4].end_row
+    end
+  end
+end
+
 --- 'foldtext': the heading, cut so that the weight stays in view.
 ---@return tare.Line
 function M.fold_text()
-  local row = vim.v.foldstart - 1
-  local heading = vim.fn.getline(row + 1):gsub("^#+ ", "")
-  for _, found in ipairs(vim.api.nvim_buf_get_extmarks(0, namespace, { row, 0 }, { row, 0 }, {})) do
-    local mark = spans[found[1]]
-    if mark then
-      local weight = note(mark)[1]
-      local room = vim.api.nvim_win_get_width(0) - vim.api.nvim_strwidth(weight[1])
-      local group = mark.state == "included" and "Normal" or "TareWithheld"
-      return { { text.cut("▸ " .. heading, math.max(room, 20)), group }, weight }
-    end
+  local heading = vim.fn.getline(vim.v.foldstart):gsub("^#+ ", "")
+  local mark = item_at(vim.v.foldstart - 1)
+  if not mark then
+    return { { heading } }
   end
-  return { { heading } }
+  local weight = note(mark)
+  local room = vim.api.nvim_win_get_width(0) - vim.api.nvim_strwidth(weight[1])
+  local group = mark.state == "included" and "Normal" or "TareWithheld"
+  return { { text.cut("▸ " .. heading, math.max(room, 20)), group }, weight }
 end
 
 ---@param win integer
@@ -136,8 +145,9 @@ local function create(name)
   buf, placed, spans = own, {}, {}
   -- Not "markdown", which would draw every Markdown server and linter to a streaming buffer.
   vim.bo[own].filetype = "tare"
-  vim.treesitter.language.register("markdown", "tare")
-  vim.treesitter.start(own, "markdown")
+  require("tare.markdown").highlight(own, function(row)
+    return select(2, item_at(row))
+  end)
   vim.api.nvim_create_autocmd("BufWinEnter", {
     buffer = own,
     callback = function()
@@ -176,22 +186,40 @@ end
 
 ---@param document { uri: string, lines: string[], marks: tare.Mark[] }
 function M.load(document)
-  local old = buf
-  if old then
-    vim.api.nvim_buf_set_name(old, "")
+  local old, windows = M.buffer(), vim.fn.win_findbuf(buf)
+  if vim.api.nvim_buf_get_name(old) ~= document.uri then
+    create(document.uri)
   end
-  create(document.uri)
+  placed, spans = {}, {}
+  vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
   scratch.write(buf, 0, -1, document.lines)
   for _, mark in ipairs(document.marks) do
     set_mark(mark)
   end
-  if old then
-    for _, win in ipairs(vim.fn.win_findbuf(old)) do
-      vim.api.nvim_win_set_buf(win, buf)
-    end
+  for _, win in ipairs(windows) do
+    vim.api.nvim_win_set_buf(win, buf)
+    dress(win)
+  end
+  if old ~= buf then
     vim.api.nvim_buf_delete(old, { force = true })
   end
   require("tare.relay").attach(buf)
+end
+
+---@param first integer
+---@param last integer
+---@param lines string[]
+local function replace(first, last, lines)
+  if last - first == 1 and #lines == 1 then
+    -- In place, or a heading that gains a tag would drop out of its fold. To Vim, NUL is "\n".
+    vim.bo[buf].modifiable = true
+    vim.fn.setbufline(buf, last, (lines[1]:gsub("%z", "\n")))
+    vim.bo[buf].modifiable = false
+  else
+    -- An empty document has no lines, but an empty buffer has one.
+    local empty = vim.api.nvim_buf_line_count(buf) == 1 and vim.fn.getbufoneline(buf, 1) == ""
+    scratch.write(buf, first, empty and 1 or last, lines)
+  end
 end
 
 ---@param change tare.DocumentChanged
@@ -202,7 +230,7 @@ function M.change(change)
     return win ~= vim.api.nvim_get_current_win() and vim.api.nvim_win_get_cursor(win)[1] == last
   end, windows)
   for _, edit in ipairs(change.edits) do
-    scratch.write(buf, edit.start, edit["end"], edit.lines)
+    replace(edit.start, edit["end"], edit.lines)
   end
   for _, id in ipairs(change.removed) do
     unmark(id)
@@ -244,14 +272,8 @@ end
 --- The id of the item under the cursor.
 ---@return string?
 function M.item_at_cursor()
-  local row = vim.fn.line(".") - 1
-  for _, found in
-    ipairs(vim.api.nvim_buf_get_extmarks(buf, namespace, { row, 0 }, 0, { limit = 4 }))
-  do
-    if spans[found[1]] then
-      return spans[found[1]].id
-    end
-  end
+  local mark = item_at(vim.fn.line(".") - 1)
+  return mark and mark.id
 end
 
 return M
