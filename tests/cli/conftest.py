@@ -4,9 +4,12 @@ from tests.cli.terminal import Script, Terminal
 
 
 @pytest.fixture
-def tare(root):
+def tare(root, capsys, monkeypatch):
     """Runs the command with pipes for its streams."""
-    return Script(root)
+    monkeypatch.chdir(root)
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    monkeypatch.setenv("COLUMNS", "80")
+    return Script(capsys)
 
 
 @pytest.fixture

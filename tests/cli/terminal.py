@@ -2,12 +2,18 @@
 
 import json
 import os
-import subprocess
+import signal
 import sys
+import tempfile
 import time
+import warnings
+from types import SimpleNamespace
 
 import pexpect
 import pyte
+import pytest
+
+from tare.cli.main import main
 
 COMMAND = [sys.executable, "-m", "tare"]
 PATIENCE = 60
@@ -21,6 +27,12 @@ UP, DOWN, ESCAPE, CONTROL_C, CONTROL_D, CONTROL_U = (
 )
 
 
+def heed_signals():
+    """A background job, as this test run may be, hands them on as ignored."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Terminal:
     def __init__(self, root, *arguments, **variables):
         self.raw = ""
@@ -29,14 +41,17 @@ class Terminal:
         environment = {**os.environ, "TERM": "xterm-256color"}
         for name in ("NO_COLOR", "FORCE_COLOR", "COLUMNS", "LINES", "VISUAL"):
             environment.pop(name, None)
-        self.child = pexpect.spawn(
-            COMMAND[0],
-            [*COMMAND[1:], *arguments],
-            cwd=root,
-            env=environment | variables,
-            dimensions=(30, 80),
-            encoding="utf-8",
-        )
+        # The child does nothing but exec, so the fake provider's threads cannot hang it.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            self.child = pexpect.spawn(
+                COMMAND[0],
+                [*COMMAND[1:], *arguments],
+                cwd=root,
+                env=environment | variables,
+                dimensions=(30, 80),
+                encoding="utf-8",
+                preexec_fn=heed_signals,
+            )
         self.child.delaybeforesend = None
 
     @property
@@ -95,21 +110,22 @@ class Terminal:
 
 
 class Script:
-    def __init__(self, root):
-        self.root = root
+    """In this process, which has already paid for the SDKs and the tokenizer."""
+
+    def __init__(self, capsys):
+        self._capsys = capsys
 
     def __call__(self, *arguments, piped=b"", status=0):
-        done = subprocess.run(
-            [*COMMAND, *arguments],
-            cwd=self.root,
-            input=piped,
-            capture_output=True,
-            timeout=PATIENCE,
-        )
-        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
-        assert done.returncode == status, done.stderr
-        assert "Traceback" not in done.stderr
-        return done
+        with tempfile.TemporaryFile() as stdin, pytest.MonkeyPatch.context() as patch:
+            stdin.write(piped)
+            stdin.seek(0)
+            patch.setattr(sys, "stdin", stdin)
+            patch.setattr(sys, "argv", ["tare", *arguments])
+            with pytest.raises(SystemExit) as ended:
+                main()
+        stdout, stderr = self._capsys.readouterr()
+        assert (ended.value.code or 0) == status, stderr
+        return SimpleNamespace(stdout=stdout, stderr=stderr)
 
     def json(self, *arguments, **options):
         return json.loads(self(*arguments, "--json", **options).stdout)

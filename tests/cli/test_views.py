@@ -1,3 +1,4 @@
+import asyncio
 import json
 import random
 
@@ -5,7 +6,7 @@ import pytest
 from rich.cells import cell_len
 from rich.console import Group
 
-from tare.cli.chat.dialogs import Question
+from tare.cli.chat import dialogs
 from tare.cli.harmless import as_output, harmless
 from tare.cli.views import items, listings
 from tare.cli.views.inspector import Inspector
@@ -183,10 +184,13 @@ def test_every_block_is_listed_on_request(draw):
         ("no need for docs", None),
     ],
 )
-async def test_only_an_offered_choice_answers_a_question(line, verdict):
+async def test_only_an_offered_choice_answers_a_question(line, verdict, monkeypatch):
+    monkeypatch.setattr(dialogs, "_REACTION_SECONDS", 0)
+    offered = asyncio.Event()
     options = [Option(decision=each, label=each) for each in ("once", "session", "deny")]
-    question = Question(Approval(tool="bash", title="Run?", options=options))
+    question = dialogs.Question(Approval(tool="bash", title="Run?", options=options), offered.set)
+    question.shown()
     assert not question.enter(line)
-    question.offer()
+    await offered.wait()
     assert question.enter(line) == bool(verdict)
     assert (question.answer.result() if question.answer.done() else None) == verdict

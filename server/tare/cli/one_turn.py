@@ -14,7 +14,7 @@ from tare.service.app import App
 from tare.service.feed import News
 from tare.service.wire.base import SessionRef
 from tare.service.wire.chat import Send, Sent
-from tare.service.wire.transcript import Item, TranscriptChanged
+from tare.service.wire.transcript import TranscriptChanged
 
 _INTERRUPTED = 128 + signal.SIGINT
 
@@ -22,7 +22,7 @@ _INTERRUPTED = 128 + signal.SIGINT
 class _Watcher:
     def __init__(self) -> None:
         self.activity = "working"
-        self.own_output: dict[str, Item] = {}
+        self.own_output = ""
         """Of a `!command`, which is its answer."""
 
     def hear(self, news: News) -> None:
@@ -30,7 +30,7 @@ class _Watcher:
             self.activity = news.status.activity or "working"
             for item in (placed.item for placed in news.placed):
                 if item.kind in ("command", "output") and not item.live:
-                    self.own_output[item.id] = item
+                    self.own_output = item.text
 
 
 async def one_turn(
@@ -53,6 +53,8 @@ async def one_turn(
             note(f"Your message is kept in session {reference.session_id}.")
             return 1
         answer = sent.text or _command_answer(sent)
+        if text.lstrip().startswith("!"):
+            answer = watcher.own_output
         if sent.stop_reason != "endTurn":
             note(f"The turn stopped early: {sent.stop_reason}.")
         if as_json:

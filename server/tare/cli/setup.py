@@ -38,8 +38,10 @@ async def log_in(provider: str | None) -> None:
 
 def _ask(question: str, *, secret: bool = False) -> str:
     # This blocks the event loop, so signals must act at once. Nothing has been started yet.
-    numbers = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
-    before = {number: signal.signal(number, act) for number, act in numbers.items()}
+    before = {
+        signal.SIGINT: signal.signal(signal.SIGINT, signal.default_int_handler),
+        signal.SIGTERM: signal.signal(signal.SIGTERM, signal.SIG_DFL),
+    }
     try:
         return str(click.prompt(harmless(question), hide_input=secret, err=True))
     except click.Abort:

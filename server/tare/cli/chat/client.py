@@ -22,6 +22,7 @@ from tare.cli.views.inspector import Inspector
 from tare.cli.views.screen import clipped, plain
 from tare.schema.errors import explain
 from tare.schema.ports import Approval, Verdict
+from tare.schema.text import one_line
 from tare.service import chat, inspector, login, sessions
 from tare.service.app import App
 from tare.service.feed import News
@@ -31,8 +32,6 @@ from tare.service.wire.setup import Login
 from tare.service.wire.transcript import TextAppended
 
 _WELCOME = "/help lists commands · /context shows what the model gets · Ctrl-D leaves"
-_REACTION_SECONDS = 0.3
-"""A key that comes sooner after a question was pressed without sight of it."""
 
 
 async def converse(
@@ -66,7 +65,7 @@ class Client:
     async def run(
         self, app: App, session: SessionRef, model: str | None, first: str | None
     ) -> None:
-        self._app = app
+        self._app, self.session = app, session
         history = PrivateHistory(app.bench.root)
         self._prompt = Prompt(self, self.scroll, history, ServerCompleter(app))
         self.scroll.write(Text.assemble(("Tare  ", "bold"), (_WELCOME, "dim")), gap=False)
@@ -97,17 +96,15 @@ class Client:
         self._prompt.redraw()
 
     async def approve(self, approval: Approval) -> Verdict:
-        question = Question(approval)
+        question = Question(approval, self._prompt.redraw)
 
-        async def offer() -> None:
+        async def show() -> None:
             self.scroll.write(views.question(approval))
             self.scroll.diffs_shown.add(approval.diff or "")
             await self._prompt.drawn()
-            await asyncio.sleep(_REACTION_SECONDS)
-            question.offer()
-            self._prompt.redraw()
+            question.shown()
 
-        verdict = await self._prompt.ask(question, lambda: self._start(offer()))
+        verdict = await self._prompt.ask(question, lambda: self._start(show()))
         verdict = verdict or Verdict(decision="deny")
         self.scroll.write(views.answered(approval, verdict), gap=False)
         return verdict
@@ -128,12 +125,12 @@ class Client:
         yield Text()
         if not status or self._prompt.asking:
             return
-        if status.checklist and (status.running or "[x]" not in status.checklist.split("\n")[-1]):
+        if status.checklist and (status.running or "[ ]" in status.checklist):
             yield views.checklist(status.checklist)
         if self._sending:
             spent = time.monotonic() - self._began
             frame = SPINNER[int(spent * 8) % len(SPINNER)]
-            activity = status.activity or "working"
+            activity = one_line(status.activity or "working", 50)
             yield clipped(
                 (frame, "cyan"), f" {activity}", (f"  {spent:.0f}s · Ctrl-C stops", "dim")
             )
@@ -170,12 +167,12 @@ class Client:
             text = await self._typed.get()
             self._may_send.clear()
             self._start(self._send(text))
-            if not (self.scroll.status and self.scroll.status.running):
+            if text.startswith("/") and not (self.scroll.status and self.scroll.status.running):
                 await self._may_send.wait()
 
     async def _send(self, text: str) -> None:
         if text.startswith("/"):
-            self.scroll.write(views.typed(text.partition("\n")[0]))
+            self.scroll.echo(text)
         try:
             with self._busy():
                 sent = await chat.send(
@@ -226,7 +223,7 @@ class Client:
             everything = sent.message == "all"
             self.scroll.write(Inspector(inspection, everything=everything, more="/context all"))
         elif sent.view == "login":
-            await self._log_in(sent.message)
+            await self._log_in()
         elif sent.message:
             self.scroll.write(views.message(sent))
         if item := self.scroll.items.get(sent.reveal or ""):
@@ -241,16 +238,13 @@ class Client:
         ):
             self.submit(picked.send)
 
-    async def _log_in(self, provider: str | None) -> None:
-        known = (await login.providers(self._app, Empty())).providers
-        if provider not in [each.name for each in known]:
-            choices = [
-                MenuItem(label=each.name, detail="has a key" * each.has_key, send=each.name)
-                for each in known
-                if each.needs_key
-            ]
-            picked = await self._prompt.ask(Picker("Log in to", choices))
-            provider = picked.send if picked else None
-        if provider and (key := await self._prompt.ask(Secret(f"Paste your key for {provider}."))):
-            await login.login(self._app, Login(provider=provider, key=key))
-            self.scroll.write(plain(f"The key for {provider} is stored, for every client."))
+    async def _log_in(self) -> None:
+        choices = [
+            MenuItem(label=each.name, detail="has a key" * each.has_key, send=each.name)
+            for each in (await login.providers(self._app, Empty())).providers
+            if each.needs_key
+        ]
+        picked = await self._prompt.ask(Picker("Log in to", choices))
+        if picked and (key := await self._prompt.ask(Secret(f"Paste your key for {picked.send}."))):
+            await login.login(self._app, Login(provider=picked.send, key=key))
+            self.scroll.write(plain(f"The key for {picked.send} is stored, for every client."))

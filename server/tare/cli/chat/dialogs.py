@@ -1,7 +1,7 @@
 """What the prompt can be asked for besides a message: an approval, a choice, a key."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
 from rich.console import Group, RenderableType
@@ -17,6 +17,8 @@ Answer = TypeVar("Answer")
 _LETTERS: dict[Decision, str] = {"once": "y", "session": "s", "always": "a", "deny": "n"}
 _WORDS = {"yes": "y", "no": "n", "session": "s", "always": "a"}
 _MENU_ROWS = 10
+_REACTION_SECONDS = 0.3
+"""A key that comes sooner after a question was pressed without sight of it."""
 
 
 class Dialog(Generic[Answer]):
@@ -51,20 +53,29 @@ class Question(Dialog[Verdict]):
 
     borrows_prompt = False
 
-    def __init__(self, approval: Approval) -> None:
+    def __init__(self, approval: Approval, redraw: Callable[[], None]) -> None:
         super().__init__()
         self._approval = approval
-        self._offered = False
+        self._redraw = redraw
+        self._shown = False
         self._listening = False
         self._line = ""
+        self._pause: asyncio.TimerHandle | None = None
 
-    def offer(self) -> None:
-        self._offered = True
+    def shown(self) -> None:
+        self._shown = True
         self.edited(self._line)
 
     def edited(self, line: str) -> None:
         self._line = line
-        self._listening |= self._offered and not line
+        if self._pause:
+            self._pause.cancel()
+        if self._shown and not line:
+            self._pause = self.answer.get_loop().call_later(_REACTION_SECONDS, self._listen)
+
+    def _listen(self) -> None:
+        self._listening = True
+        self._redraw()
 
     def enter(self, line: str) -> bool:
         if not self._listening or self.answer.done():
@@ -79,10 +90,9 @@ class Question(Dialog[Verdict]):
         return False
 
     def view(self) -> RenderableType:
-        if not self._offered:
-            return Group()
         if not self._listening:
-            return plain("To answer, first send your message or clear it (Ctrl-U).", "yellow")
+            hint = "To answer, first send your message or clear it (Ctrl-U)."
+            return plain(hint, "yellow") if self._line else Group()
         choices = [
             Text.assemble((f"  {_LETTERS[option.decision]}  ", "bold"), spelt_out(option.label))
             for option in self._approval.options

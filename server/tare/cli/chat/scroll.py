@@ -25,11 +25,17 @@ class Scroll:
         self._waiting: list[RenderableType] = []
         self._streams: dict[str, tuple[str, Stream]] = {}
         self._outputs: dict[str, str] = {}
-        self._others: dict[str, Item] = {}
+        self._echoed = ""
+        self._last_kind = ""
 
     def write(self, view: RenderableType, *, gap: bool = True) -> None:
         self._settle()
         self._waiting += [Text(), view] if gap else [view]
+
+    def echo(self, text: str) -> None:
+        """A slash command, which no transcript holds. It may yet prove to be a message."""
+        self._echoed = text
+        self.write(views.typed(text.partition("\n")[0]))
 
     def take(self) -> list[RenderableType]:
         """What is ready to be printed for good."""
@@ -45,11 +51,9 @@ class Scroll:
         for text in self._outputs.values():
             if text.strip():
                 yield views.live_output(text)
-        for item in self._others.values():
-            yield views.pending(item)
 
     def open(self, transcript: Transcript) -> None:
-        for item_id in [*self._streams, *self._outputs, *self._others]:
+        for item_id in [*self._streams, *self._outputs]:
             self._end(item_id)
         self.status = None
         self.items = {item.id: item for item in transcript.items if not item.live}
@@ -88,15 +92,17 @@ class Scroll:
         self._hear_status(news.status)
 
     def _add(self, item: Item) -> None:
-        if not item.live:
+        if item.kind == "user" and item.text == self._echoed and "\n" not in item.text:
+            self._echoed = ""
+        elif not item.live:
             repeated = item.diff in self.diffs_shown
             self.diffs_shown.discard(item.diff or "")
+            joins = item.kind == "toolResult" or item.kind == self._last_kind == "toolCall"
             if item.text.strip() or item.kind not in _PROSE:
-                self.write(views.item_view(item, diff=not repeated), gap=item.kind != "toolResult")
+                self.write(views.item_view(item, diff=not repeated), gap=not joins)
+            self._last_kind = item.kind
         elif item.kind == "output":
             self._outputs[item.id] = item.text[-_OUTPUT_TAIL:]
-        elif item.kind not in _PROSE:
-            self._others[item.id] = item
         elif item.id not in self._streams:
             for earlier in self._streams.values():
                 self._put(earlier[0], earlier[1].take())
@@ -106,7 +112,6 @@ class Scroll:
 
     def _end(self, item_id: str) -> None:
         self._outputs.pop(item_id, None)
-        self._others.pop(item_id, None)
         if item_id in self._streams:
             kind, stream = self._streams.pop(item_id)
             self._put(kind, stream.take())

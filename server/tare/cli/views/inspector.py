@@ -46,9 +46,8 @@ class Inspector:
 
     def _section(self, section: Total, width: int) -> Iterator[Text]:
         rows = [row for row in self._inspection.blocks if row.section == section.id]
-        yield _line(
-            "", section.label, section.sent_tokens, "", width, f"bold {_COLOURS[section.id]}"
-        )
+        title = section.label.upper() + ("" if section.id == "system" else f" ({section.count:,})")
+        yield _line("", title, section.sent_tokens, "", width, f"bold {_COLOURS[section.id]}")
         if section.id == "tools":
             for server in self._inspection.servers:
                 yield _line("  ", server.label, server.sent_tokens, "", width)
@@ -60,7 +59,7 @@ class Inspector:
 
     def _chosen(self, rows: list[Row], most: int) -> list[Row]:
         """All if they are few; else the heaviest first, then some that the user may act on."""
-        if len(rows) <= most + 2:
+        if len(rows) <= 2 * most:
             return rows
         ranked = sorted(rows, key=lambda row: (row.sent_tokens, row.tokens), reverse=True)
         lighter = sorted(ranked[most:], key=lambda row: row.tokens, reverse=True)
@@ -109,10 +108,9 @@ def _block_lines(rows: Sequence[Row], width: int, advice: dict[str, str]) -> Ite
         lead = f"  {row.id:>{id_width}}  "
         if row.section == "conversation":
             lead += f"{row.time:5}  {set_cell_size(harmless(row.role), 9)}  "
-        if row.state != "included":
-            mark, style = row.state, "dim"
-        else:
-            mark, style = ("▲ heavy", "bold") if row.heavy else ("", "")
+        whole = row.state == "included"
+        mark = "▲ heavy" * row.heavy if whole else row.state
+        style = "bold" * row.heavy if whole else "dim"
         yield _line(lead, row.label, row.tokens, mark, width, style)
         indent = " " * (id_width + 4)
         if row.id in advice:

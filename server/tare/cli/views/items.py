@@ -10,7 +10,7 @@ from tare.cli.harmless import as_output, harmless, spelt_out
 from tare.cli.views.markdown import Markdown
 from tare.cli.views.screen import Quoted, clipped, diff_lines, plain
 from tare.schema.ports import Approval, Verdict
-from tare.schema.text import counted, head_and_tail, one_line
+from tare.schema.text import counted, one_line
 from tare.service.wire.chat import Editable, Sent
 from tare.service.wire.transcript import Item, Status
 
@@ -65,24 +65,25 @@ def _body(item: Item, diff: bool) -> Iterator[RenderableType]:
             yield clipped(("● ", "blue"), (item.label, "bold"))
         case "toolResult":
             style = "red" if item.is_error else "dim"
+            yield clipped((f"  ↳ {weight.strip()} · {item.label}", style))
             if not item.diff or item.is_error:
-                yield _excerpt(item.text, _RESULT_LINES, style)
-            yield clipped((f"  └ {weight.strip()} · {item.label}", style))
+                yield _result(item.text, style)
         case "command" | "output":
             yield clipped(("● ", "blue"), (item.label, "bold"), (weight, "dim"))
-            yield _excerpt(item.text, _OWN_LINES, "")
+            yield Quoted(_ends(_output_lines(item.text, ""), _OWN_LINES))
         case _:
             yield clipped((f"+ {item.label}{weight}", "dim"))
     if item.diff and diff:
         yield Quoted(_ends(diff_lines(harmless(item.diff)), _DIFF_LINES))
 
 
-def _excerpt(text: str, most: int, style: str) -> RenderableType:
-    lines = as_output(text).rstrip().split("\n") if text.strip() else []
-    kept = _ends([(line, style) for line in lines], most)
-    if most == _RESULT_LINES:
-        return Group(*(clipped(("  │ ", "dim"), line) for line in kept))
-    return Quoted((head_and_tail(line, 2000).replace("\n", " "), style) for line, style in kept)
+def _result(text: str, style: str) -> RenderableType:
+    lines = _ends(_output_lines(text, style), _RESULT_LINES)
+    return Group(*(clipped(("  │ ", "dim"), line) for line in lines))
+
+
+def _output_lines(text: str, style: str) -> list[tuple[str, str]]:
+    return [(line, style) for line in as_output(text).rstrip().splitlines()]
 
 
 def _ends(lines: list[tuple[str, str]], most: int) -> list[tuple[str, str]]:
@@ -131,11 +132,6 @@ def question(approval: Approval) -> RenderableType:
 def message(sent: Sent) -> RenderableType:
     text = harmless(sent.message or "")
     return Quoted(diff_lines(text), margin="") if sent.format == "diff" else Text(text)
-
-
-def pending(item: Item) -> RenderableType:
-    """A live item that is not streamed, such as a queued message."""
-    return clipped((f"  … {item.role}: {item.label or item.text[:400]}", "dim"))
 
 
 def answered(approval: Approval, verdict: Verdict) -> RenderableType:

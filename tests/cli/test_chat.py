@@ -1,0 +1,171 @@
+"""The chat, in a pseudo-terminal. Each start costs seconds, so each test is a whole scene."""
+
+import signal
+import stat
+import sys
+
+import psutil
+import pytest
+
+from tare.workspace import places
+from tests.cli.terminal import CONTROL_C, CONTROL_D, CONTROL_U, DOWN, ESCAPE, UP
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+CHOICES = "Type a letter and Enter"
+
+
+def test_a_conversation_streams_stops_and_is_continued(model, terminal, tare, root):
+    attack = "Hello **there** \x1b]0;owned\x07 [red]x[/red]"
+    reply = model.say(f"{attack}\n\n```python\nprint(1)\n```\n\nBye.", pause=True)
+    chat = terminal()
+    chat.idle()
+    chat.paste("first\rsecond")
+    chat.press("\x1b\rthird\\\rfourth")
+    chat.holds("first\n  second\n  third\n  fourth")
+    chat.enter("")
+    chat.sees("Hello there ␛]", "Ctrl-C stops")
+    assert "Bye." not in chat.text
+    reply.release()
+    chat.sees("[red]x[/red]", "\nprint(1)\n", "Bye.", "$0.0")
+    chat.idle()
+    assert chat.text.count("Hello there") == chat.text.count("Bye.") == 1
+    assert "\x1b]" not in chat.raw
+    assert "first\nsecond\nthird\nfourth" in model.requests[0].text
+
+    model.say("Partial answer, and much more that never comes", pause=True)
+    chat.enter("again")
+    chat.sees("Partial")
+    chat.press(CONTROL_C)
+    chat.idle()
+    chat.press(CONTROL_C)
+    chat.sees("Ctrl-D or /exit leaves.")
+
+    chat.enter("/context")
+    chat.sees("▕█", "SYSTEM PROMPT", "CONVERSATION", "reported")
+    seen = tare.json("context")
+    block = next(each["id"] for each in seen["blocks"] if each["kind"] == "user")
+    tare("exclude", seen["sessionId"], block)
+    chat.sees(f"#{block} excluded")
+    chat.press(CONTROL_D)
+    assert chat.status() == 0
+    assert f"tare --session {seen['sessionId']}" in chat.text
+
+    history = places.workspace_folder(root) / "typed"
+    assert stat.S_IMODE(history.stat().st_mode) == 0o600
+    later = terminal("--continue", NO_COLOR="1")
+    later.sees("Hello there", "Partial", "excluded")
+    later.idle()
+    later.press(UP + UP)
+    later.holds("again")
+    assert {cell.fg for row in later.screen.buffer.values() for cell in row.values()} == {"default"}
+
+
+def test_approvals_are_answered_on_purpose_only(model, terminal, root):
+    write = ("write", {"path": "a.txt", "content": "new line\n"})
+    first = model.say("Let me write that.", calls=[write], pause=True)
+    chat = terminal()
+    chat.idle()
+    chat.enter("go")
+    chat.sees("Let me")
+    chat.press("y")
+    chat.holds("y")
+    first.release()
+    chat.sees("+new line", "first send your message")
+    assert chat.colour_of("+new line") == "green"
+    chat.enter("")
+    chat.sees(CHOICES)
+    assert not (root / "a.txt").exists()
+
+    command = "echo started-$((6*7)); until test -e go; do sleep 0.02; done"
+    tasks = [{"text": "Run it", "status": "doing"}]
+    model.say(calls=[("todo", {"items": tasks}), ("bash", {"command": command})])
+    model.say(calls=[("bash", {"command": "touch refused"})])
+    model.say(calls=[("bash", {"command": "touch stopped"})])
+    chat.enter("y")
+    chat.sees("→ Yes", command, CHOICES)
+    assert (root / "a.txt").read_text() == "new line\n"
+    assert "\ny\n" in model.requests[-1].text + "\n"
+    chat.enter("y")
+    chat.sees("started-42", "] Run it", "Ctrl-C stops")
+    (root / "go").touch()
+    chat.sees("│ touch refused", CHOICES)
+    chat.enter("n use make")
+    chat.sees("│ touch stopped", CHOICES)
+    assert "use make" in model.requests[-1].text
+    chat.press(CONTROL_C)
+    chat.until(lambda: CHOICES not in chat.text)
+    chat.idle()
+    assert not (root / "refused").exists()
+    assert not (root / "stopped").exists()
+
+
+def test_without_a_key_it_opens_and_logs_in(fake, terminal, tare, root, home, tmp_path):
+    (root / "notes.md").write_text("text")
+    editor = tmp_path / "editor"
+    editor.write_text('#!/bin/sh\nprintf " edited" >> "$1"\n')
+    editor.chmod(0o755)
+    chat = terminal(ANTHROPIC_BASE_URL=fake.url, EDITOR=str(editor))
+    chat.sees("login")
+    chat.idle()
+    chat.enter("/context")
+    chat.sees("SYSTEM PROMPT")
+    assert tare.json("sessions") == {"sessions": []}
+
+    chat.enter("/nonsense")
+    chat.sees("✗")
+    chat.holds("/nonsense")
+    chat.press(CONTROL_U + "see @not")
+    chat.sees("notes.md")
+    chat.press("\t")
+    chat.until(lambda: chat.prompt.startswith("see @notes.md"))
+    chat.press("\x07")
+    chat.until(lambda: chat.prompt.endswith(" edited"))
+    chat.press(CONTROL_C)
+    chat.holds("")
+
+    chat.enter("/login")
+    chat.sees("❯ anthropic")
+    chat.press(DOWN)
+    chat.sees("❯ openai")
+    chat.enter("anth")
+    chat.sees("Paste your key for anthropic")
+    key = fake.keys["messages"]
+    chat.enter(key)
+    chat.sees("is stored")
+    assert key not in chat.raw
+    assert key not in (places.workspace_folder(root) / "typed").read_text()
+
+    chat.enter("/model")
+    chat.sees("Esc to close")
+    chat.press(ESCAPE)
+    chat.until(lambda: "Esc to close" not in chat.text)
+    fake.say("It works.")
+    chat.press("/model anthropic/claude-haiku-5-5\rhello\r")
+    chat.sees("It works.")
+    assert fake.requests[-1].model == "claude-haiku-5-5"
+    chat.enter("/exit")
+    assert chat.status() == 0
+
+
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGHUP"])
+def test_a_signal_leaves_no_child(terminal, ending):
+    chat = terminal()
+    chat.idle()
+    chat.enter("!echo began-$((6*7)); sleep 600")
+    chat.sees("began-42")
+    children = psutil.Process(chat.child.pid).children(recursive=True)
+    assert children
+    if ending == "SIGHUP":
+        chat.child.ptyproc.fileobj.close()
+        chat.child.wait()
+    else:
+        chat.child.kill(signal.SIGTERM)
+        assert chat.status() == 128 + signal.SIGTERM
+    assert not [child for child in children if _runs(child)]
+
+
+def _runs(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -1,0 +1,150 @@
+"""The command line, as a script uses it."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.cli.terminal import COMMAND, PATIENCE, heed_signals
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals or a pseudo-terminal")
+
+
+def imported(root, *arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "tare", *arguments]
+    done = subprocess.run(command, cwd=root, input="", capture_output=True, text=True)
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def test_serving_imports_nothing_of_the_command_line(root):
+    modules = imported(root, "serve", "--stdio", "--clientProcessId=7")
+    assert "pygls" in modules
+    assert not modules & {"click", "rich", "prompt_toolkit", "tare.cli.commands"}
+
+
+def test_json_needs_no_terminal_library_and_no_sdk(root):
+    modules = imported(root, "context", "--json")
+    assert "tare.service.app" in modules
+    assert not modules & {"rich", "prompt_toolkit", "anthropic", "openai", "pygls"}
+
+
+def test_the_version_is_printed(tare):
+    assert tare("--version").stdout.startswith("tare 0.")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["exclude", "s"], ["import"], ["-c", "--session", "s"], ["--json", "sessions"], ["nonsense"]],
+)
+def test_wrong_usage_is_status_2(tare, arguments):
+    assert "Usage: tare" in tare(*arguments, status=2).stderr
+
+
+def test_a_session_is_made_weighed_changed_and_deleted(model, tare, root):
+    (root / "big.txt").write_text("a heavy line\n" * 500)
+    model.say(calls=[("read", {"path": "big.txt"})])
+    model.say("The \x1b[2J answer.")
+    made = tare.json("chat", "-p", "Explain", piped="\ufeffpiped café\r\n".encode())
+    session = made.pop("sessionId")
+    assert made == {"text": "The \x1b[2J answer.", "stopReason": "endTurn"}
+    assert "Explain\n\npiped café" in model.requests[0].text
+
+    seen = tare.json("context")
+    assert seen["estimated"] == sum(block["sentTokens"] for block in seen["blocks"])
+    block = next(each["id"] for each in seen["blocks"] if each["kind"] == "toolResult")
+    assert tare.json("exclude", session, block, "--dry-run")["tokensFreed"] > 1000
+    assert "excluded" in tare("exclude", session, block).stdout
+    assert "a heavy line" in tare("show", session, block).stdout
+
+    model.say("Plain \x1b[2J **answer**.")
+    done = tare("chat", "-p", "More", "--session", session, "--model", "local/small")
+    assert (done.stdout, done.stderr) == ("Plain ␛[2J **answer**.\n", "")
+    assert model.requests[-1].model == "small"
+    assert "a heavy line" not in model.requests[-1].text
+    assert json.loads(tare("request").stdout)["messages"] == model.requests[-1].body["messages"]
+    restored = tare.json("include", session, block)["blocks"]
+    assert next(each["state"] for each in restored if each["id"] == block) == "included"
+
+    assert len(tare.json("replay", session)["calls"]) == 3
+    assert session in tare("search", "piped", "café").stdout
+    assert "Explain" in tare("tree").stdout
+    tare("rename", session, "[b]New", "title")
+    assert "[b]New title" in tare("sessions").stdout
+    tare("delete", session)
+    assert session in tare("context", session, status=1).stderr
+
+
+def test_what_needs_approval_is_refused_unless_yes_covers_it(model, tare, root):
+    (root / ".env").write_text("PASSWORD=swordfish")
+    calls = [("bash", {"command": "echo hi > made"}), ("read", {"path": ".env"})]
+    model.say(calls=calls)
+    done = tare("chat", "-p", "Go")
+    assert done.stdout == "OK.\n"
+    assert "--yes" in done.stderr
+    assert "echo hi > made" in done.stderr
+    assert not (root / "made").exists()
+
+    model.say(calls=calls)
+    done = tare("chat", "-p", "Go", "--yes")
+    assert (root / "made").exists()
+    assert ".env" in done.stderr
+    assert "swordfish" not in model.requests[-1].text
+
+
+def test_a_failed_turn_names_the_session_that_holds_the_message(model, tare):
+    model.say(status=400, error="No such luck")
+    done = tare("chat", "-p", "Keep this", "--json", status=1)
+    (hit,) = tare.json("search", "Keep this")["hits"]
+    assert done.stdout == ""
+    assert "No such luck" in done.stderr
+    assert hit["sessionId"] in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("piped", "cause"),
+    [(b"", "no message"), (b"!touch ran", "never run"), ("é".encode("utf-16"), "not UTF-8")],
+)
+def test_piped_input_that_is_no_message_is_refused(tare, piped, cause):
+    assert cause in tare(piped=piped, status=1).stderr
+
+
+@posix
+def test_control_c_keeps_what_had_arrived(model, root):
+    reply = model.say("Some words that are cut short here", pause=True)
+    with subprocess.Popen(
+        [*COMMAND, "chat", "-p", "Go", "--json"],
+        cwd=root,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        preexec_fn=heed_signals,
+    ) as process:
+        assert reply.paused.wait(PATIENCE)
+        process.send_signal(signal.SIGINT)
+        assert json.loads(process.stdout.read())["stopReason"] == "cancelled"
+    assert process.returncode == 130
+
+
+@posix
+def test_a_key_is_read_from_a_pipe_or_without_echo(fake, tare, terminal, home, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", fake.url)
+    fake.tolerate("key")
+    assert "sk-wrong" not in tare("login", "anthropic", piped=b"sk-wrong\n", status=1).stderr
+    assert not (home / "keys.json").exists()
+
+    key = fake.keys["messages"]
+    login = terminal("login")
+    login.sees("Provider (")
+    login.enter("anthropic")
+    login.sees("not shown")
+    login.child.waitnoecho()
+    login.enter(key)
+    assert login.status() == 0
+    assert key not in login.raw
+    assert json.loads((home / "keys.json").read_text()) == {"anthropic": key}
+
+
+def test_the_doctor_exits_with_1_when_something_is_broken(tare, home):
+    (home / "config.toml").write_text("model = \n")
+    assert "✗ config" in tare("doctor", status=1).stdout

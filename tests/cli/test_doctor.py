@@ -1,0 +1,53 @@
+import socket
+
+import pytest
+
+from tare.cli.running import service
+from tare.service import doctor
+from tare.service.wire.base import Empty
+
+
+@pytest.fixture
+def examine(root, monkeypatch):
+    monkeypatch.chdir(root)
+
+    async def run():
+        async with service() as app:
+            report = await doctor.examine(app, Empty())
+        return report.ok, {each.subject: each for each in report.findings}
+
+    return run
+
+
+async def test_only_providers_that_are_set_up_are_checked(model, examine):
+    ok, found = await examine()
+    assert ok
+    assert list(found) == ["config", "anthropic", "openai", "local", "model", "tokenizer"]
+
+
+async def test_no_key_says_how_to_log_in(examine):
+    ok, found = await examine()
+    assert not ok
+    assert "tare login" in found["model"].text
+
+
+async def test_a_refused_key_and_a_dead_endpoint_are_each_named(fake, home, examine, monkeypatch):
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unheard.getsockname()[1]}"
+        fake.configure(home, extra=f'[providers.dead]\nbase_url = "http://{address}/v1"')
+        fake.tolerate("key")
+        monkeypatch.setenv("OPENAI_API_KEY", "sk-wrong-0123456789")
+        ok, found = await examine()
+    assert not ok
+    assert [name for name, each in found.items() if each.state == "broken"] == ["openai", "dead"]
+    assert address in found["dead"].text
+    assert "sk-wrong-0123456789" not in found["openai"].text
+
+
+async def test_settings_that_wait_for_trust_are_a_warning(model, root, examine):
+    (root / ".tare").mkdir()
+    (root / ".tare/config.toml").write_text('[permissions]\nmode = "auto"\n')
+    ok, found = await examine()
+    assert ok
+    assert "permissions.mode" in found["project"].text
