@@ -78,9 +78,9 @@ def _units(model, message):
         ttl = messages.lifetime(part)
         if part["type"] == "image_url":
             require(role == "user", "Image URLs are only allowed for messages with role 'user'")
-            yield Unit(part["image_url"], tokens.image(part["image_url"]["url"]), ttl)
+            yield Unit(part["image_url"], tokens.image(model, part["image_url"]["url"]), ttl)
         else:
-            frame = tokens.MESSAGE + (tokens.RESULT if role == "tool" else 0)
+            frame = tokens.frame(model).result if role == "tool" else tokens.frame(model).message
             weight = frame + tokens.count(model, part["text"])
             yield Unit((role, part["text"]), weight, ttl, role if role == "tool" else None)
     for call in message.get("tool_calls", []):

@@ -80,12 +80,13 @@ def read(body, epoch):
     opened = max(at for at, (role, blocks) in enumerate(turns) if at == 0 or _opens(role, blocks))
     last = None
     for at, (role, blocks) in enumerate(turns):
+        parallel = sum(block["type"] == "tool_result" for block in blocks) > 1
         for block in blocks:
             if block["type"] not in _THINKING:
                 content = role, _bare(block)
                 bond = digest(bond, content)
                 run = block["type"] if block["type"].startswith("tool_") else None
-                units.append(Unit(content, _weight(model, block), lifetime(block), run))
+                units.append(Unit(content, _weight(model, block, parallel), lifetime(block), run))
                 continue
             require(role == "assistant", "thinking blocks belong in assistant messages")
             facts = _verified(block, model, bond, last, epoch)
@@ -205,16 +206,18 @@ def _bare(block):
     return {key: value for key, value in block.items() if key != "cache_control"}
 
 
-def _weight(model, block):
+def _weight(model, block, parallel=False):
     match block["type"]:
         case "text":
-            return tokens.MESSAGE + tokens.count(model, block["text"])
+            return tokens.message(model, block["text"])
         case "image":
-            return tokens.image(block["source"]["data"])
+            return tokens.image(model, block["source"]["data"])
         case "tool_use":
             return tokens.call(model, block["name"], json.dumps(block["input"], ensure_ascii=False))
     inner = _blocks(block.get("content") or [])
-    return tokens.RESULT + sum(_weight(model, part) for part in inner)
+    frame = tokens.frame(model)
+    held = sum(_weight(model, part) - frame.message * ("text" in part) for part in inner)
+    return held + (frame.parallel_result if parallel else frame.result)
 
 
 def overflow(body, used, window):

@@ -1,6 +1,7 @@
 """OpenAI's Responses API."""
 
 import re
+from itertools import pairwise
 
 from tests.fakes import tokens
 from tests.fakes.cache import Reading, Unit
@@ -39,10 +40,12 @@ def read(body, epoch):
         weight = tokens.tool(model, tool["name"], tool.get("description"), tool["parameters"])
         units.append(Unit(tool, weight))
     if instructions := body.get("instructions"):
-        units.append(Unit(instructions, tokens.MESSAGE + tokens.count(model, instructions)))
-    opened = max((at for at, item in enumerate(items) if item.get("role") == "user"), default=0)
+        units.append(Unit(instructions, tokens.message(model, instructions)))
+    # Reasoning is shed once the model has answered and the user has spoken again.
+    roles = enumerate(pairwise(item.get("role") for item in items))
+    opened = max((at for at, pair in roles if pair == ("assistant", "user")), default=0)
     for at, item in enumerate(items):
-        if _kind(item) != "reasoning" or at > opened:  # A new user turn sheds earlier reasoning.
+        if _kind(item) != "reasoning" or at > opened:
             units.extend(_units(model, item))
 
     scope, options = body.get("prompt_cache_key", ""), body.get("prompt_cache_options")
@@ -86,12 +89,12 @@ def _units(model, item):
         ttl = 1800 if "prompt_cache_breakpoint" in part else None
         require(not ttl or part["type"] != "output_text", "Unknown: 'prompt_cache_breakpoint'")
         if part["type"] == "input_image":
-            units.append(Unit(part["image_url"], tokens.image(part["image_url"]), ttl))
+            units.append(Unit(part["image_url"], tokens.image(model, part["image_url"]), ttl))
         else:
-            weight = tokens.MESSAGE + tokens.count(model, part["text"])
+            weight = tokens.message(model, part["text"])
             units.append(Unit((item.get("role") or item["call_id"], part["text"]), weight, ttl))
     if kind == "function_call_output":
-        units[0].tokens += tokens.RESULT
+        units[0].tokens += tokens.frame(model).result - tokens.frame(model).message
     return units
 
 

@@ -164,6 +164,6 @@ class Fake:
 def _output(model, reply):
     """A reply's parts weigh as output what they will weigh as input."""
     reasoning = reply.thinking_tokens or tokens.count(model, reply.thinking or "")
-    text = tokens.MESSAGE + tokens.count(model, reply.text) if reply.text else 0
+    text = tokens.message(model, reply.text) if reply.text else 0
     calls = sum(tokens.call(model, name, as_text(given)) for name, given, *_ in reply.calls)
     return {"output": max(1, reasoning + text + calls), "reasoning": reasoning}

@@ -225,7 +225,7 @@ async def test_images_reach_the_model_from_the_user_and_from_a_tool(fake, talk, 
         ]
         return fake.check(chat.profile.api, chat.body)
 
-    assert 1000 <= weight(image) - weight(None) < 1010
+    assert weight(image) - weight(None) == (734 if model == GPT else 1000)
 
 
 def test_neighbours_of_one_role_are_merged_only_for_a_template_that_needs_it(fake, talk):
