@@ -21,9 +21,10 @@ _IGNORED = frozenset(
 )
 _STOPS: dict[str, e.Stop] = {"max_tokens": "maxTokens", "refusal": "refusal"}
 _INJECTED = re.compile(
-    r"\s*(?:<((?:local-)?command-\w+|system-reminder|task-notification|ide_\w+|bash-\w+"
+    r"\s*(?:<((?:local-)?command-\w+|task-notification|bash-\w+"
     r"|user-prompt-submit-hook)>|\[Request interrupted by user)"
 )
+_PREFIX = re.compile(r"\s*<(system-reminder|ide_\w+)>.*?</\1>\s*", re.S)
 _EXIT = re.compile(r"(?:Error: )?Exit code (\d+)")
 _FOR_AN_HOUR = "ephemeral_1h_input_tokens"
 _CLEARED = e.Stub(text="[cleared by Claude Code]")
@@ -146,6 +147,9 @@ class _Reader:
         draft, own = self.draft, []
         for part in _parts(record):
             text = part.get("text", "")
+            while prefixed := _PREFIX.match(text):
+                draft.note(re.sub("[-_]", " ", prefixed[1]), prefixed[0].strip())
+                part["text"] = text = text[prefixed.end() :]
             if part["type"] == "tool_result":
                 self._result(part, record.get("toolUseResult"))
             elif text.startswith("<bash-input>"):

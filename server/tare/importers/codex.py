@@ -70,7 +70,7 @@ class _Reader:
         payload = record.get("payload")
         match record["type"], payload:
             case "session_meta", dict():
-                self.provider = payload.get("model_provider") or self.provider
+                self.provider = str(payload.get("model_provider") or self.provider)
             case "turn_context", dict():
                 self.close()
                 self.model = str(payload.get("model") or self.model)
@@ -159,11 +159,12 @@ class _Reader:
 
     def _compaction(self, payload: Record) -> None:
         """Codex lists the messages that it keeps; early versions kept all of the user's."""
-        said = [(it.id, text) for it in self.draft.branch() if (text := _said(it))]
+        branch = self.draft.branch()
+        said = [(it.id, text) for it in branch if (text := _said(it))]
         summary = payload.get("message") or ""
         if (history := payload.get("replacement_history")) is None:
-            kept = {it.id for it in self.draft.branch() if isinstance(it, e.UserMessage)}
-            self.draft.compaction(summary or _ENCRYPTED, kept)
+            kept = {it.id for it in branch if isinstance(it, e.UserMessage)}
+            self.draft.compaction(summary or _ENCRYPTED, kept, of_all=bool(summary))
             return
         wanted = Counter(text_of(it["content"]) for it in history if it["type"] == "message")
         kept = set()
@@ -172,7 +173,9 @@ class _Reader:
                 wanted[text] -= 1
                 kept.add(number)
         rest = [text for text in +wanted if text and not (summary and summary in text)]
-        self.draft.compaction("\n\n".join([*rest, summary or _ENCRYPTED]), kept)
+        self.draft.compaction(
+            "\n\n".join([*rest, summary or _ENCRYPTED]), kept, of_all=bool(summary)
+        )
 
 
 def _said(entry: e.Entry) -> str:

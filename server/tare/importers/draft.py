@@ -120,17 +120,23 @@ class Draft:
         )
         self.add(e.Result(call=block, outcome=outcome))
 
-    def compaction(self, summary: str, kept: Collection[int] = (), preface: str = "") -> None:
-        """A summary of the branch so far, but for the entries that stay beside it."""
+    def compaction(
+        self, summary: str, kept: Collection[int] = (), preface: str = "", *, of_all: bool = False
+    ) -> None:
+        """A summary in place of all that is not kept; with `of_all`, made from the rest too."""
         branch = self.branch()
         earlier = [entry for entry in branch if isinstance(entry, e.Compaction)]
-        covered = [it for it in branch if isinstance(it, _CONVERSATION) and it.id not in kept]
-        origins = Origins()
-        sources = (origin.id for entry in (*covered, *earlier) for origin in origins.of(entry))
+        said = [entry for entry in branch if isinstance(entry, _CONVERSATION)]
+        covered = [entry for entry in said if entry.id not in kept]
+        sources = _blocks([*(said if of_all else covered), *earlier])
         covers = tuple(entry.id for entry in covered)
-        self.add(
-            e.Compaction(preface=preface, summary=summary, covers=covers, sources=tuple(sources))
-        )
+        self.add(e.Compaction(preface=preface, summary=summary, covers=covers, sources=sources))
+
+    def branch_summary(self, text: str, leaf: int) -> None:
+        """Of the branch that ends at `leaf`. It is withheld while a block of that is excluded."""
+        shared = {entry.id for entry in self.branch()}
+        left = _blocks(it for it in branch_of(self.entries[:leaf]) if it.id not in shared)
+        self.add(e.Note(label="summary of a branch", outcome=e.Outcome(text=text, quotes=left)))
 
     def finish(self) -> list[e.Entry]:
         if self.entries and self.head != len(self.entries):
@@ -162,10 +168,15 @@ class Draft:
         return None
 
 
+def _blocks(entries: Iterable[e.Entry]) -> tuple[str, ...]:
+    origins = Origins()
+    return tuple(origin.id for entry in entries for origin in origins.of(entry))
+
+
 def profile_of(provider: str, name: str, api: Api, cache_seconds: int = 300) -> Profile:
     return Profile(
-        provider=provider,
-        name=name,
+        provider=provider.strip() or "unknown",
+        name=name.strip() or "unknown",
         api=api,
         images=True,
         cache="breakpoints" if api == "messages" else "prefix",

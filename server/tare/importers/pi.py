@@ -40,10 +40,11 @@ def read(records: Sequence[Record], draft: Draft) -> None:
 class _Reader:
     def __init__(self, draft: Draft, records: Sequence[Record]) -> None:
         self.draft = draft
-        self.answered = {
-            it["message"].get("toolCallId") for it in records if isinstance(it.get("message"), dict)
-        }
+        messages = (it["message"] for it in records if isinstance(it.get("message"), dict))
+        self.answered = {str(message.get("toolCallId")) for message in messages}
         self.index = -1
+        self.left: int | None = None
+        """The leaf before the current record, which may have moved to another branch."""
         self.heads: dict[str | None, int | None] = {None: draft.head}
         """Where the branch stands after each record."""
         self.firsts: dict[str | int, int] = {}
@@ -53,6 +54,7 @@ class _Reader:
         draft = self.draft
         self.index += 1
         self.firsts[self.index] = self.firsts[record.get("id", "")] = len(draft.entries) + 1
+        self.left = draft.head
         if "parentId" in record:
             draft.head = self.heads.get(record["parentId"], draft.head)
         try:
@@ -69,7 +71,7 @@ class _Reader:
                 draft.note(record.get("customType") or "extension", text_of(record["content"]))
             case "branch_summary":
                 self._spend("summary", record)
-                draft.note("summary of a branch", f"{_BRANCH}\n\n{record['summary']}")
+                draft.branch_summary(f"{_BRANCH}\n\n{record['summary']}", self.left or 0)
             case "compaction":
                 self._spend("summary", record)
                 named = record.get("firstKeptEntryId") or record.get("firstKeptEntryIndex", -1)
@@ -160,6 +162,8 @@ class _Reader:
 
     def _edit(self, target: str, replacement: Record | None) -> None:
         """As a prune, which like pi's edit holds on its own branch."""
+        if self.firsts[target] > (self.heads[target] or 0):
+            return  # The target held nothing to send.
         entry = self.draft.entry(self.firsts[target])
         content = parts_of(replacement and replacement["content"])
         text = text_of(content)
