@@ -1,0 +1,108 @@
+/** What the extension and its webviews say to each other. */
+
+import type {
+  ActiveFile,
+  Approval,
+  ClientRequests,
+  Editable,
+  TextAppended,
+  Transcript,
+  TranscriptChanged,
+  Verdict,
+} from "./protocol";
+
+export type Phase =
+  | { kind: "untrusted" | "missing" | "starting" | "ready" }
+  | { kind: "installing"; step: string }
+  | { kind: "failed"; reason: string; /** What to run to mend it. */ command?: string };
+
+/** All that the views show besides the transcript. */
+export interface Scene {
+  phase: Phase;
+  /** Named only when the window has several. */
+  folder: string | null;
+  /** The open session is a sub-agent's trace, with a way back. */
+  inTrace: boolean;
+  approvals: Omit<Approval, "before" | "after">[];
+  activeFile: ActiveFile | null;
+}
+
+/** The parts of a command's answer, or a failure, that the view which sent it must show. */
+export interface Answer {
+  message?: string | null;
+  editable?: Editable | null;
+  error?: string;
+  /** What was sent is not in the log, so the view must keep it. */
+  unsent?: boolean;
+}
+
+export type News =
+  | { type: "scene"; scene: Scene }
+  | { type: "transcript"; transcript: Transcript }
+  | { type: "changed"; change: TranscriptChanged }
+  | { type: "appended"; growth: TextAppended }
+  | { type: "context"; sessionId: string }
+  | { type: "answer"; answer: Answer }
+  | { type: "draft"; text: string; append: boolean }
+  | { type: "reveal"; id: string }
+  | { type: "focus" };
+
+/** The requests that a view may make. The extension adds the open session's id. */
+export const VIEW_METHODS = [
+  "tare/chat/cancel",
+  "tare/chat/complete",
+  "tare/context/block",
+  "tare/context/calls",
+  "tare/context/exclude",
+  "tare/context/forecast",
+  "tare/context/include",
+  "tare/context/inspect",
+  "tare/session/list",
+] as const satisfies (keyof ClientRequests)[];
+export type ViewMethod = (typeof VIEW_METHODS)[number];
+
+/** The commands that a view may run, without their `tare.` prefix. */
+export const VIEW_COMMANDS = [
+  "chooseFolder",
+  "inspect",
+  "install",
+  "login",
+  "manageTrust",
+  "openSettings",
+  "restart",
+  "sessions",
+  "showLog",
+] as const;
+export type ViewCommand = (typeof VIEW_COMMANDS)[number];
+
+export interface Message {
+  text: string;
+  activeFile?: ActiveFile | null;
+  images?: string[];
+}
+
+/** What a view can ask of the extension. */
+export interface Host {
+  ask(method: ViewMethod, params: object): Promise<unknown>;
+  send(message: Message): Promise<Answer>;
+  run(command: ViewCommand): Promise<void>;
+  decide(approvalId: string, verdict: Verdict): void;
+  showEdit(approvalId: string): Promise<void>;
+  openSession(sessionId: string): Promise<void>;
+  openTrace(sessionId: string): Promise<void>;
+  leaveTrace(): Promise<void>;
+  /** `whole` asks for a full output, of which the block may hold only the head and tail. */
+  openBlock(blockId: string, whole?: boolean): Promise<void>;
+  openRequest(entryId: number): Promise<void>;
+  isFile(path: string): Promise<boolean>;
+  openFile(path: string, line: number | null): Promise<void>;
+  copy(text: string): Promise<void>;
+  insert(text: string): Promise<void>;
+}
+
+export type FromView =
+  | { type: "ready" }
+  | { type: "focused"; focused: boolean }
+  | { type: "call"; id: number; name: keyof Host; args: unknown[] };
+
+export type ToView = News | { type: "return"; id: number; value?: unknown; error?: string };

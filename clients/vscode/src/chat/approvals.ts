@@ -1,0 +1,96 @@
+/** The questions that turns wait on, and their edits in the diff editor. */
+
+import { basename } from "node:path";
+import * as vscode from "vscode";
+import type { Approval, Verdict } from "../../shared/protocol";
+import type { Texts } from "../editor/texts";
+import type { Server } from "../server/server";
+
+type Sides = [before: vscode.Uri, after: vscode.Uri];
+
+interface Waiting {
+  approval: Approval;
+  server: Server;
+  resolve: (verdict: Verdict) => void;
+  diff?: Sides;
+}
+
+/** package.json gives editors with this purpose their Accept and Reject buttons. */
+const PROPOSAL = "proposal";
+
+/** Each server numbers its own approvals. */
+export function approvalId(server: Server, id: string): string {
+  return `${id} ${server.folder.uri.toString()}`;
+}
+
+export class Approvals {
+  private readonly waiting = new Map<string, Waiting>();
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onChange = this.changed.event;
+
+  constructor(private readonly texts: Texts) {}
+
+  get all(): Approval[] {
+    return [...this.waiting.values()].map(({ approval }) => approval);
+  }
+
+  ask(approval: Approval, server: Server): Promise<Verdict> {
+    return new Promise((resolve) => {
+      this.waiting.set(approval.id, { approval, server, resolve });
+      this.changed.fire();
+    });
+  }
+
+  decide(id: string, verdict: Verdict): void {
+    const waiting = this.waiting.get(id);
+    if (!waiting) return;
+    this.waiting.delete(id);
+    waiting.resolve(verdict);
+    this.changed.fire();
+    if (waiting.diff) void this.closeDiff(waiting.diff);
+  }
+
+  /** Answer from the title of the diff editor that shows `uri`. */
+  decideShown(uri: vscode.Uri | undefined, verdict: Verdict): void {
+    for (const [id, { diff }] of this.waiting) {
+      if (diff?.some((side) => side.toString() === uri?.toString())) this.decide(id, verdict);
+    }
+  }
+
+  /** Forget the questions of a server that is gone. */
+  drop(server: Server): void {
+    for (const [id, waiting] of this.waiting) {
+      if (waiting.server === server) this.decide(id, { decision: "deny" });
+    }
+  }
+
+  async showEdit(id: string, preserveFocus: boolean): Promise<void> {
+    const waiting = this.waiting.get(id);
+    if (!waiting || waiting.approval.after === null) return;
+    const { path, before, after } = waiting.approval;
+    const name = basename(path ?? "edit");
+    const diff = (waiting.diff ??= [
+      this.texts.add(name, before ?? "", PROPOSAL),
+      this.texts.add(name, after, PROPOSAL),
+    ]);
+    const title = `${name} (proposed by Tare)`;
+    await vscode.commands.executeCommand("vscode.diff", ...diff, title, {
+      preserveFocus,
+      preview: false,
+    });
+    if (!this.waiting.has(id)) await this.closeDiff(diff);
+  }
+
+  private async closeDiff(diff: Sides): Promise<void> {
+    const [, after] = diff;
+    const tabs = vscode.window.tabGroups.all
+      .flatMap((group) => group.tabs)
+      .filter(
+        ({ input }) =>
+          input instanceof vscode.TabInputTextDiff &&
+          input.modified.toString() === after.toString(),
+      );
+    await vscode.window.tabGroups.close(tabs, true);
+    for (const side of diff) this.texts.forget(side);
+  }
+}

@@ -1,0 +1,86 @@
+/** The session that the window shows, and a current copy of its transcript. */
+
+import * as vscode from "vscode";
+import type { News, Phase } from "../../shared/bridge";
+import { applyChange, applyGrowth } from "../../shared/changes";
+import type { TextAppended, Transcript, TranscriptChanged } from "../../shared/protocol";
+import { reason } from "../../shared/text";
+import type { Server } from "../server/server";
+
+export class Chat {
+  transcript: Transcript | undefined;
+  /** The sessions to go back to from a sub-agent's trace, the nearest last. */
+  callers: string[] = [];
+  private failure: string | undefined;
+  private opening = 0;
+  private readonly lastOpen = new Map<Server, string>();
+  private readonly news = new vscode.EventEmitter<News>();
+  private readonly moved = new vscode.EventEmitter<void>();
+  private readonly left = new vscode.EventEmitter<{ server: Server; sessionId: string }>();
+  readonly onNews = this.news.event;
+  /** The phase, the folder or the session changed. */
+  readonly onMoved = this.moved.event;
+  readonly onLeft = this.left.event;
+
+  constructor(public server: Server) {}
+
+  get phase(): Phase {
+    if (!this.server.ready) return this.server.phase;
+    if (this.failure) return { kind: "failed", reason: this.failure };
+    return { kind: this.transcript ? "ready" : "starting" };
+  }
+
+  get session(): { sessionId: string } {
+    if (!this.transcript) throw new Error("Tare has not started. Its chat view says why.");
+    return { sessionId: this.transcript.sessionId };
+  }
+
+  /** Show a server's last session again, or a fresh one. */
+  async attach(server: Server): Promise<void> {
+    if (server !== this.server) this.transcript = undefined;
+    this.server = server;
+    this.failure = undefined;
+    this.moved.fire();
+    if (!server.ready) return;
+    const last = this.lastOpen.get(server);
+    try {
+      // A draft in which nothing happened was never stored, and died with its server.
+      await (last ? this.open(last).catch(() => this.startNew()) : this.startNew());
+    } catch (error) {
+      if (server === this.server) this.failure = reason(error);
+      this.moved.fire();
+    }
+  }
+
+  async startNew(): Promise<void> {
+    const { sessionId } = await this.server.request("tare/session/new", { draft: true });
+    await this.open(sessionId);
+  }
+
+  async open(sessionId: string, callers: string[] = []): Promise<void> {
+    const [server, turn] = [this.server, ++this.opening];
+    const transcript = await server.request("tare/session/open", { sessionId });
+    if (turn !== this.opening || server !== this.server) return;
+    const previous = this.transcript?.sessionId;
+    this.transcript = transcript;
+    this.callers = callers;
+    this.lastOpen.set(server, sessionId);
+    this.news.fire({ type: "transcript", transcript });
+    this.news.fire({ type: "context", sessionId });
+    this.moved.fire();
+    if (previous && previous !== sessionId) this.left.fire({ server, sessionId: previous });
+  }
+
+  change(change: TranscriptChanged): void {
+    if (change.sessionId !== this.transcript?.sessionId) return;
+    this.transcript = applyChange(this.transcript, change);
+    this.news.fire({ type: "changed", change });
+    if (change.contextChanged) this.news.fire({ type: "context", sessionId: change.sessionId });
+  }
+
+  grow(growth: TextAppended): void {
+    if (growth.sessionId !== this.transcript?.sessionId) return;
+    this.transcript = applyGrowth(this.transcript, growth);
+    this.news.fire({ type: "appended", growth });
+  }
+}

@@ -1,0 +1,121 @@
+/** The pickers over the workspace's sessions: list, search, rename and delete. */
+
+import * as vscode from "vscode";
+import type { Hit, SessionRow } from "../../shared/protocol";
+import { reason, withoutIcons } from "../../shared/text";
+import type { Chat } from "./chat";
+import type { Sending } from "./sending";
+
+type Named = Pick<SessionRow, "sessionId" | "title">;
+
+function button(icon: string, tooltip: string): vscode.QuickInputButton {
+  return { iconPath: new vscode.ThemeIcon(icon), tooltip };
+}
+
+const RENAME = button("edit", "Rename");
+const DELETE = button("trash", "Delete");
+const SEARCH = button("search", "Search every session");
+const IMPORT = button("cloud-download", "Import another agent's transcript");
+
+export class Sessions {
+  constructor(
+    private readonly chat: Chat,
+    private readonly sending: Sending,
+  ) {}
+
+  get current(): Named {
+    return { ...this.chat.session, title: this.chat.transcript?.status.title ?? "" };
+  }
+
+  async list(): Promise<void> {
+    const { sessions } = await this.chat.server.request("tare/session/list", {});
+    const picker = vscode.window.createQuickPick<vscode.QuickPickItem & { row: SessionRow }>();
+    picker.title = "Sessions";
+    picker.placeholder = sessions.length ? "Filter by title" : "This folder has no sessions yet";
+    picker.buttons = [SEARCH, IMPORT];
+    picker.items = sessions.map((row) => ({
+      row,
+      label: withoutIcons(row.title),
+      description: [
+        row.updated,
+        `${row.messages} message${row.messages === 1 ? "" : "s"}`,
+        row.origin === "new" ? "" : row.origin,
+      ]
+        .filter(Boolean)
+        .join(" · "),
+      iconPath: new vscode.ThemeIcon(
+        row.sessionId === this.chat.transcript?.sessionId ? "check" : "blank",
+      ),
+      buttons: [RENAME, DELETE],
+    }));
+    const next = await new Promise<(() => Thenable<unknown>) | undefined>((resolve) => {
+      picker.onDidHide(() => resolve(undefined));
+      picker.onDidAccept(() => {
+        const row = picker.selectedItems[0]?.row;
+        resolve(row && (() => this.sending.command(`/open ${row.sessionId}`)));
+      });
+      picker.onDidTriggerButton((pressed) => {
+        resolve(() =>
+          vscode.commands.executeCommand(pressed === SEARCH ? "tare.search" : "tare.import"),
+        );
+      });
+      picker.onDidTriggerItemButton(({ button: pressed, item: { row } }) => {
+        resolve(() =>
+          (pressed === RENAME ? this.rename(row) : this.delete(row)).then(() => this.list()),
+        );
+      });
+      picker.show();
+    });
+    picker.dispose();
+    await next?.();
+  }
+
+  async search(): Promise<void> {
+    const picker = vscode.window.createQuickPick<vscode.QuickPickItem & { hit: Hit }>();
+    picker.title = "Search every session";
+    picker.placeholder = "Excluded and compacted entries are searched too";
+    picker.onDidChangeValue(async (text) => {
+      picker.busy = true;
+      const found = await this.find(text);
+      if (picker.value !== text) return;
+      picker.busy = false;
+      picker.title = found.title;
+      picker.items = found.hits.map((hit) => ({
+        hit,
+        label: withoutIcons(hit.snippet),
+        detail: withoutIcons(`${hit.title} · ${hit.role} · ${hit.time}`),
+        alwaysShow: true,
+      }));
+    });
+    const hit = await new Promise<Hit | undefined>((resolve) => {
+      picker.onDidHide(() => resolve(undefined));
+      picker.onDidAccept(() => resolve(picker.selectedItems[0]?.hit));
+      picker.show();
+    });
+    picker.dispose();
+    if (hit) await this.sending.command(`/open ${hit.sessionId} ${hit.entryId}`);
+  }
+
+  async rename({ sessionId, title: value }: Named): Promise<void> {
+    const title = await vscode.window.showInputBox({ title: "Rename the session", value });
+    if (title) await this.chat.server.request("tare/session/rename", { sessionId, title });
+  }
+
+  async delete({ sessionId, title }: Named): Promise<void> {
+    const options = { modal: true, detail: `“${title}” cannot be brought back.` };
+    if (!(await vscode.window.showWarningMessage("Delete this session?", options, "Delete")))
+      return;
+    await this.chat.server.request("tare/session/delete", { sessionId });
+    if (sessionId === this.chat.transcript?.sessionId) await this.chat.startNew();
+  }
+
+  private async find(text: string): Promise<{ title: string; hits: Hit[] }> {
+    if (!text.trim()) return { title: "Search every session", hits: [] };
+    try {
+      const { hits, more } = await this.chat.server.request("tare/session/search", { text });
+      return { title: `Matches: ${hits.length}${more ? " and more" : ""}`, hits };
+    } catch (error) {
+      return { title: reason(error), hits: [] };
+    }
+  }
+}

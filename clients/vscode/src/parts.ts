@@ -1,0 +1,172 @@
+/** The parts of the extension, and who hears whom. */
+
+import * as vscode from "vscode";
+import type { News } from "../shared/bridge";
+import { approvalId, Approvals } from "./chat/approvals";
+import { announceApproval, announceEnds } from "./chat/attention";
+import { Chat } from "./chat/chat";
+import { Sending } from "./chat/sending";
+import { Sessions } from "./chat/sessions";
+import { ActiveEditor } from "./editor/activeFile";
+import { showBadges } from "./editor/badges";
+import { diagnostics, save } from "./editor/buffers";
+import { Documents } from "./editor/documents";
+import { registerFeatures, type Owner } from "./editor/features";
+import { showFileWeight, showTotals } from "./editor/statusBar";
+import { Texts } from "./editor/texts";
+import { Program } from "./server/program";
+import type { Listeners } from "./server/server";
+import { Servers } from "./server/servers";
+import { CHAT_VIEW, ChatView } from "./views/chatView";
+import { createHost } from "./views/host";
+import { INSPECTOR_PANEL, InspectorPanel } from "./views/inspectorPanel";
+
+export class Parts {
+  readonly log = vscode.window.createOutputChannel("Tare", { log: true });
+  readonly texts = new Texts();
+  readonly documents = new Documents();
+  readonly active = new ActiveEditor();
+  readonly approvals = new Approvals(this.texts);
+  readonly servers: Servers;
+  readonly chat: Chat;
+  readonly view: ChatView;
+  readonly inspector: InspectorPanel;
+  readonly sending: Sending;
+  readonly sessions: Sessions;
+
+  constructor(context: vscode.ExtensionContext) {
+    const program = new Program(context, this.log);
+    this.servers = new Servers(program, this.listeners(), this.log, context.globalStorageUri);
+    this.chat = new Chat(this.servers.initial());
+
+    const stage = {
+      assets: vscode.Uri.joinPath(context.extensionUri, "dist", "views"),
+      host: createHost(this),
+    };
+    const { chat } = this;
+    this.view = new ChatView({
+      ...stage,
+      current: () => [
+        ...(chat.transcript ? [{ type: "transcript" as const, transcript: chat.transcript }] : []),
+        this.scene(),
+      ],
+    });
+    this.inspector = new InspectorPanel({
+      ...stage,
+      current: () => [
+        this.scene(),
+        ...(chat.transcript ? [{ type: "context" as const, ...chat.session }] : []),
+      ],
+    });
+    this.sending = new Sending(chat, this.view, this.texts);
+    this.sessions = new Sessions(chat, this.sending);
+    context.subscriptions.push(
+      this.log,
+      this.texts,
+      this.documents,
+      this.active,
+      ...this.connectServers(),
+      ...this.connectViews(),
+      ...this.connectEditor(),
+    );
+  }
+
+  private scene(): News {
+    const several = (vscode.workspace.workspaceFolders?.length ?? 0) > 1;
+    return {
+      type: "scene",
+      scene: {
+        phase: this.chat.phase,
+        folder: several ? this.chat.server.folder.name : null,
+        inTrace: this.chat.callers.length > 0,
+        approvals: this.approvals.all.map((approval) => ({
+          ...approval,
+          before: null,
+          after: null,
+        })),
+        activeFile: this.active.file,
+      },
+    };
+  }
+
+  private listeners(): Listeners {
+    return {
+      "tare/transcript/changed": (change) => this.chat.change(change),
+      "tare/transcript/appended": (growth) => this.chat.grow(growth),
+      "tare/document/changed": (change) => this.documents.change(change),
+      "tare/approval/request": (asked, server) => {
+        const approval = { ...asked, id: approvalId(server, asked.id) };
+        const verdict = this.approvals.ask(approval, server);
+        announceApproval(this.view, approval);
+        // With the chat put away the user is at other work, which a new tab would interrupt.
+        const wanted = vscode.workspace.getConfiguration("tare").get<boolean>("openDiffs", true);
+        if (wanted && this.view.visible) void this.approvals.showEdit(approval.id, true);
+        return verdict;
+      },
+      "tare/approval/withdrawn": ({ id }, server) =>
+        this.approvals.decide(approvalId(server, id), { decision: "deny" }),
+      "tare/editor/save": save,
+      "tare/editor/diagnostics": diagnostics,
+    };
+  }
+
+  private connectServers(): vscode.Disposable[] {
+    const { servers, chat } = this;
+    return [
+      servers.onPhase(async (server) => {
+        if (server.ready) await this.documents.reload(server);
+        else this.approvals.drop(server);
+        if (server === chat.server) await chat.attach(server);
+      }),
+      chat.onLeft(({ server, sessionId }) => {
+        // It may have been deleted, or lost with its server.
+        if (!this.documents.shows(sessionId))
+          server.request("tare/session/close", { sessionId }).catch(() => undefined);
+      }),
+      vscode.workspace.onDidGrantWorkspaceTrust(() => servers.restart()),
+      vscode.workspace.onDidChangeConfiguration(async (change) => {
+        if (["tare.path", "tare.hover"].some((name) => change.affectsConfiguration(name)))
+          await servers.restart();
+      }),
+      vscode.workspace.onDidChangeWorkspaceFolders(async ({ removed }) => {
+        await Promise.all(removed.map((folder) => servers.remove(folder)));
+        await chat.attach(servers.holding(chat.server.folder.uri) ?? servers.initial());
+      }),
+    ];
+  }
+
+  private connectViews(): vscode.Disposable[] {
+    const { chat, view, inspector } = this;
+    return [
+      vscode.window.registerWebviewViewProvider(CHAT_VIEW, view, {
+        webviewOptions: { retainContextWhenHidden: true },
+      }),
+      vscode.window.registerWebviewPanelSerializer(INSPECTOR_PANEL, inspector),
+      announceEnds(chat, view),
+      chat.onNews((news) => {
+        (news.type === "context" ? inspector : view).update(news);
+      }),
+      chat.onMoved(() => {
+        view.update(this.scene());
+        inspector.update(this.scene());
+      }),
+      this.active.onChange(() => view.update(this.scene())),
+      this.approvals.onChange(() => {
+        view.update(this.scene());
+        view.showWaiting(this.approvals.all.length);
+      }),
+    ];
+  }
+
+  private connectEditor(): vscode.Disposable[] {
+    const { chat, servers, documents } = this;
+    const owner: Owner = (uri) =>
+      uri.scheme === "file" ? (servers.holding(uri) ?? chat.server) : documents.serverOf(uri);
+    return [
+      registerFeatures(owner, documents),
+      showTotals(chat, this.approvals),
+      showFileWeight(chat, servers, owner),
+      showBadges(chat),
+    ];
+  }
+}

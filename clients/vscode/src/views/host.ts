@@ -1,0 +1,66 @@
+/** What the views may ask of the extension. */
+
+import { stat } from "node:fs/promises";
+import { resolve } from "node:path";
+import * as vscode from "vscode";
+import { VIEW_COMMANDS, VIEW_METHODS, type Host } from "../../shared/bridge";
+import type { Parts } from "../parts";
+
+export function createHost(parts: Parts): Host {
+  const locate = (path: string): string => resolve(parts.chat.server.folder.uri.fsPath, path);
+  return {
+    ask(method, params) {
+      if (!VIEW_METHODS.includes(method)) throw new Error(`A view may not send ${method}.`);
+      return parts.chat.server.request(method, { ...params, ...parts.chat.session });
+    },
+    send: (message) => parts.sending.send(message),
+    async run(command) {
+      if (!VIEW_COMMANDS.includes(command)) throw new Error(`A view may not run ${command}.`);
+      await vscode.commands.executeCommand(`tare.${command}`);
+    },
+    decide: (id, verdict) => parts.approvals.decide(id, verdict),
+    showEdit: (id) => parts.approvals.showEdit(id, false),
+    openSession: (sessionId) => parts.chat.open(sessionId),
+    openTrace: (sessionId) =>
+      parts.chat.open(sessionId, [...parts.chat.callers, parts.chat.session.sessionId]),
+    async leaveTrace() {
+      const { callers } = parts.chat;
+      const caller = callers.at(-1);
+      if (caller) await parts.chat.open(caller, callers.slice(0, -1));
+    },
+    async openBlock(blockId, whole) {
+      const { chat, texts } = parts;
+      const block = await chat.server.request("tare/context/block", { ...chat.session, blockId });
+      await texts.show(`${blockId} ${block.label}`, (whole && block.whole) || block.text);
+    },
+    async openRequest(entryId) {
+      const { chat, texts } = parts;
+      const past = await chat.server.request("tare/context/request", { ...chat.session, entryId });
+      await texts.show(
+        `request ${entryId}${past.exact ? "" : " (differs from what was sent)"}.json`,
+        past.body,
+      );
+    },
+    isFile: (path) =>
+      stat(locate(path)).then(
+        (found) => found.isFile(),
+        () => false,
+      ),
+    async openFile(path, line) {
+      const at = Math.max((line ?? 1) - 1, 0);
+      const selection = line === null ? undefined : new vscode.Range(at, 0, at, 0);
+      await vscode.commands.executeCommand("vscode.open", vscode.Uri.file(locate(path)), {
+        selection,
+      });
+    },
+    async copy(text) {
+      await vscode.env.clipboard.writeText(text);
+    },
+    async insert(text) {
+      const { editor } = parts.active;
+      if (!editor) throw new Error("Open the file that this should go into.");
+      await editor.edit((edit) => edit.replace(editor.selection, text));
+      await vscode.window.showTextDocument(editor.document, editor.viewColumn);
+    },
+  };
+}

@@ -1,0 +1,112 @@
+import { computed } from "@preact/signals";
+import { render, type JSX } from "preact";
+import { count } from "../shared/text";
+import { Checklist } from "./chat/Checklist";
+import { Composer } from "./chat/Composer";
+import { Log } from "./chat/Log";
+import { Question } from "./chat/Question";
+import { status, transcript } from "./chat/state";
+import { Welcome } from "./chat/Welcome";
+import { act, connect, notice, scene } from "./host";
+import { classes, Icon } from "./parts/buttons";
+import { Editor } from "./parts/Editor";
+import { Notice } from "./parts/Notice";
+import { Run, Setup } from "./parts/Setup";
+import "./styles/chat.css";
+
+const NEARLY_FULL = 0.85;
+
+/** A failed call is in the transcript, and the want of a key is in the dock. */
+const toldAlready = computed(() => {
+  const text = notice.value?.text;
+  const last = transcript.value?.items.at(-1);
+  return text === status.value?.setup || (last?.kind === "error" && last.text === text);
+});
+
+function Main(): JSX.Element {
+  const { phase } = scene.value;
+  const shown = transcript.value;
+  if (!shown || (phase.kind !== "ready" && phase.kind !== "starting"))
+    return <Setup phase={phase} />;
+  const {
+    sessionId,
+    items,
+    status: { running },
+  } = shown;
+  return items.length || running ? (
+    <Log key={sessionId} items={items} />
+  ) : (
+    <Welcome key={sessionId} />
+  );
+}
+
+function Footer(): JSX.Element | null {
+  if (!status.value) return null;
+  const { estimated, window: size, footer } = status.value;
+  const share = Math.min(1, estimated / size);
+  return (
+    <button
+      class="footer"
+      title={`${count(estimated)} of ${count(size)} tokens. Inspect the context`}
+      onClick={() => act("run", "inspect")}
+    >
+      <span class={classes("meter", { full: share > NEARLY_FULL })}>
+        <span style={{ width: `${share * 100}%` }} />
+      </span>
+      <span class="totals">
+        {footer.split(" · ").map((part) => (
+          <span>{part}</span>
+        ))}
+      </span>
+    </button>
+  );
+}
+
+function Dock(): JSX.Element {
+  const { approvals, phase } = scene.value;
+  const now = phase.kind === "ready" ? status.value : null;
+  return (
+    <div class="dock">
+      {now?.warnings.map((text) => (
+        <div class="notice warning">
+          <Icon name="warning" />
+          <div class="notice-text">{text}</div>
+        </div>
+      ))}
+      {now?.setup && (
+        <div class="notice key">
+          <Icon name="key" />
+          <div class="notice-text">
+            {now.setup}
+            <Run command="login" primary>
+              Add an API key
+            </Run>
+          </div>
+        </div>
+      )}
+      {!toldAlready.value && <Notice />}
+      {approvals[0] && <Question key={approvals[0].id} approval={approvals[0]} />}
+      {now?.checklist && <Checklist text={now.checklist} />}
+    </div>
+  );
+}
+
+function Chat(): JSX.Element {
+  return (
+    <main data-phase={scene.value.phase.kind} data-running={String(status.value?.running)}>
+      {scene.value.inTrace && (
+        <button class="back" onClick={() => act("leaveTrace")}>
+          <Icon name="arrow-left" /> Back from the sub-agent's trace
+        </button>
+      )}
+      <Main />
+      <Dock />
+      <Composer />
+      <Footer />
+      <Editor />
+    </main>
+  );
+}
+
+render(<Chat />, document.body);
+connect();

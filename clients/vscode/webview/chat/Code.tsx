@@ -1,0 +1,64 @@
+import hljs from "highlight.js/lib/common";
+import type { JSX } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import { act } from "../host";
+import { IconButton } from "../parts/buttons";
+
+/** Beyond this, colouring a block again for each piece that arrives would drop frames. */
+const LONGEST_COLOURED = 20_000;
+
+export function Code({ text, language }: { text: string; language: string }): JSX.Element {
+  const [copied, setCopied] = useState(false);
+  // The one place where HTML is set: highlight.js escapes the text, and adds only its own spans.
+  const coloured = useMemo(
+    () =>
+      text.length <= LONGEST_COLOURED && hljs.getLanguage(language)
+        ? hljs.highlight(text, { language }).value
+        : null,
+    [text, language],
+  );
+  return (
+    <div class="code" onPointerLeave={() => setCopied(false)}>
+      <div class="toolbar">
+        <IconButton
+          icon={copied ? "check" : "copy"}
+          label="Copy the code"
+          onClick={() => {
+            act("copy", text);
+            setCopied(true);
+          }}
+        />
+        <IconButton
+          icon="insert"
+          label="Insert at the cursor"
+          onClick={() => act("insert", text)}
+        />
+      </div>
+      <pre>
+        {coloured === null ? (
+          <code>{text}</code>
+        ) : (
+          <code dangerouslySetInnerHTML={{ __html: coloured }} />
+        )}
+      </pre>
+    </div>
+  );
+}
+
+const LINE_CLASSES: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
+
+export function Diff({ text }: { text: string }): JSX.Element {
+  const lines = text
+    .replace(/^--- .*\n\+\+\+ .*\n/, "")
+    .replace(/\n$/, "")
+    .split("\n");
+  return (
+    <pre class="diff">
+      <code>
+        {lines.map((line) => (
+          <div class={LINE_CLASSES[line.charAt(0)]}>{line || " "}</div>
+        ))}
+      </code>
+    </pre>
+  );
+}

@@ -1,0 +1,230 @@
+/** The prompt, its pickers, and sending. */
+
+import { signal } from "@preact/signals";
+import type { JSX } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import type { Mode } from "../../shared/protocol";
+import { act, ask, command, fail, keep, kept, listen, notice, scene, send } from "../host";
+import { Icon, IconButton } from "../parts/buttons";
+import { attachedFile, Chips, images, onPaste } from "./attachments";
+import { complete, CompletionList, dismiss, move, offered } from "./completion";
+import { sessionId, status, transcript } from "./state";
+
+const MODES: Record<Mode, [icon: string, label: string]> = {
+  ask: ["shield", "Ask"],
+  edits: ["edit", "Accept edits"],
+  plan: ["map", "Plan"],
+  auto: ["zap", "Approve all"],
+};
+
+const draft = signal(kept.draft ?? "");
+draft.subscribe((value) => keep({ draft: value }));
+
+async function submit(): Promise<void> {
+  const text = draft.value;
+  const pictures = text.startsWith("/") ? [] : images.value;
+  if (scene.value.phase.kind !== "ready" || !(text.trim() || pictures.length)) return;
+  draft.value = "";
+  if (pictures.length) images.value = [];
+  dismiss();
+  const { unsent } = await send({
+    text,
+    activeFile: attachedFile.value,
+    images: pictures.map((address) => address.slice(address.indexOf(",") + 1)),
+  });
+  if (!unsent) return;
+  draft.value = [text, draft.value].filter(Boolean).join("\n");
+  images.value = [...pictures, ...images.value];
+}
+
+function stop(): void {
+  ask("tare/chat/cancel", {}).catch(fail);
+}
+
+/** Step through the user's earlier messages, unless that would replace something newly typed. */
+function recall(step: number): boolean {
+  const said = transcript.value?.items
+    .filter(({ kind }) => kind === "user")
+    .map(({ text }) => text);
+  const history = [...new Set(said), ""];
+  const at = history.lastIndexOf(draft.value);
+  const text = at < 0 ? undefined : history[at + step];
+  if (text !== undefined) draft.value = text;
+  return text !== undefined;
+}
+
+function Picker({
+  icon,
+  label,
+  title,
+  onClick,
+}: {
+  icon?: string;
+  label: string;
+  title: string;
+  onClick: () => void;
+}): JSX.Element {
+  return (
+    <button
+      type="button"
+      class="picker"
+      title={title}
+      aria-label={`${title}: ${label}`}
+      onClick={onClick}
+    >
+      {icon && <Icon name={icon} />}
+      <span class="label">{label}</span>
+      <Icon name="chevron-down" />
+    </button>
+  );
+}
+
+function Controls(): JSX.Element {
+  const now = status.value;
+  const { folder, phase } = scene.value;
+  const empty = !draft.value.trim() && !images.value.length;
+  return (
+    <div class="controls">
+      {folder && (
+        <Picker
+          icon="folder"
+          label={folder}
+          title="Folder"
+          onClick={() => act("run", "chooseFolder")}
+        />
+      )}
+      {now && (
+        <>
+          <Picker
+            icon={MODES[now.mode][0]}
+            label={MODES[now.mode][1]}
+            title="Mode"
+            onClick={() => command("/mode")}
+          />
+          <Picker
+            label={now.model.replace(/^.*\//, "")}
+            title="Model"
+            onClick={() => command("/model")}
+          />
+          {now.effort && (
+            <Picker label={now.effort} title="Effort" onClick={() => command("/effort")} />
+          )}
+        </>
+      )}
+      <span class="spacer" />
+      {now?.running && <IconButton icon="debug-stop" label="Stop" onClick={stop} />}
+      <button
+        class="icon send"
+        aria-label="Send"
+        title={now?.running ? "Queue for the next call" : "Send"}
+        disabled={empty || phase.kind !== "ready"}
+      >
+        <Icon name="arrow-up" />
+      </button>
+    </div>
+  );
+}
+
+export function Composer(): JSX.Element {
+  const prompt = useRef<HTMLTextAreaElement>(null);
+
+  useLayoutEffect(() => {
+    const focus = (): void => prompt.current?.focus();
+    const onWindowFocus = (): void => {
+      if (document.activeElement === document.body) focus();
+    };
+    addEventListener("focus", onWindowFocus);
+    if (document.hasFocus()) focus();
+    return listen((news) => {
+      if (news.type === "draft") {
+        // Never at the price of what is already typed.
+        const typed = draft.value.trimEnd();
+        draft.value = (news.append ? [typed, news.text] : [news.text, typed])
+          .filter(Boolean)
+          .join(news.append ? " " : "\n");
+      }
+      if (news.type === "draft" || news.type === "focus") focus();
+    });
+  }, []);
+  useLayoutEffect(dismiss, [sessionId.value]);
+
+  function typed(field: HTMLTextAreaElement): void {
+    draft.value = field.value;
+    void complete(field.value.slice(0, field.selectionStart));
+  }
+
+  /** False if the completion would change nothing, or is for text that has changed since. */
+  function accept(at: number): boolean {
+    const [field, now] = [prompt.current, offered.value];
+    const text = now?.items[at]?.text;
+    if (!field || !now || text === undefined || text.trim() === now.replaces) return false;
+    const end = field.selectionStart;
+    if (!field.value.slice(0, end).endsWith(now.replaces)) return false;
+    field.setRangeText(text, end - now.replaces.length, end, "end");
+    dismiss();
+    typed(field);
+    return true;
+  }
+
+  /** True if the key was used. */
+  function handle(
+    { key, shiftKey, ctrlKey, metaKey }: KeyboardEvent,
+    field: HTMLTextAreaElement,
+  ): boolean {
+    const now = offered.value;
+    const step = { ArrowUp: -1, ArrowDown: 1 }[key];
+    const [question] = scene.value.approvals;
+    if (shiftKey) return false;
+    if (step && now) move(step);
+    else if (step)
+      return (
+        !(
+          step < 0
+            ? field.value.slice(0, field.selectionStart)
+            : field.value.slice(field.selectionEnd)
+        ).includes("\n") && recall(step)
+      );
+    else if (key === "Escape" && now) dismiss();
+    else if (key === "Escape" && notice.value) notice.value = null;
+    else if (key === "Escape" && status.value?.running) stop();
+    else if (key === "Tab" && now) accept(now.at);
+    else if (key !== "Enter") return false;
+    else if ((ctrlKey || metaKey) && question?.options[0] && !field.value)
+      act("decide", question.id, { decision: question.options[0].decision });
+    else if (!now || !accept(now.at)) field.form?.requestSubmit();
+    return true;
+  }
+
+  return (
+    <form
+      class="composer"
+      onSubmit={(event) => {
+        event.preventDefault();
+        void submit();
+      }}
+    >
+      <CompletionList onPick={accept} />
+      <Chips />
+      <textarea
+        ref={prompt}
+        id="prompt"
+        rows={1}
+        aria-label="Message"
+        aria-autocomplete="list"
+        aria-controls="completions"
+        aria-activedescendant={offered.value ? `completion-${offered.value.at}` : undefined}
+        placeholder={
+          status.value?.running ? "Add to the running turn…" : "Ask Tare, or type / or @"
+        }
+        value={draft.value}
+        onInput={({ currentTarget }) => typed(currentTarget)}
+        onPaste={onPaste}
+        onBlur={dismiss}
+        onKeyDown={(event) => {
+          if (!event.isComposing && handle(event, event.currentTarget)) event.preventDefault();
+        }}
+      />
+      <Controls />
+    </form>
+  );
+}

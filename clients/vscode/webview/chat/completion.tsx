@@ -1,0 +1,57 @@
+/** The server's completions for `/` and `@`, above the prompt. */
+
+import { signal } from "@preact/signals";
+import type { JSX } from "preact";
+import type { Completions } from "../../shared/protocol";
+import { ask } from "../host";
+
+export const offered = signal<(Completions & { at: number }) | null>(null);
+let asked = 0;
+
+export function dismiss(): void {
+  asked += 1;
+  offered.value = null;
+}
+
+/** `text` is the prompt up to the cursor. */
+export async function complete(text: string): Promise<void> {
+  const line = text.slice(text.lastIndexOf("\n") + 1);
+  if (!text.startsWith("/") && !line.includes("@")) {
+    dismiss();
+    return;
+  }
+  const turn = ++asked;
+  const found = await ask("tare/chat/complete", { text }).catch(() => null);
+  if (turn === asked) offered.value = found?.items.length ? { ...found, at: 0 } : null;
+}
+
+export function move(step: number): void {
+  const now = offered.value;
+  if (now) offered.value = { ...now, at: (now.at + step + now.items.length) % now.items.length };
+}
+
+export function CompletionList({ onPick }: { onPick: (at: number) => void }): JSX.Element | null {
+  const now = offered.value;
+  if (!now) return null;
+  return (
+    <ul id="completions" class="completions" role="listbox" aria-label="Completions">
+      {now.items.map(({ text, detail }, at) => (
+        <li
+          id={`completion-${at}`}
+          role="option"
+          aria-selected={at === now.at}
+          ref={(element) => {
+            if (at === now.at) element?.scrollIntoView({ block: "nearest" });
+          }}
+          onMouseDown={(event) => {
+            event.preventDefault();
+            onPick(at);
+          }}
+        >
+          <span>{text}</span>
+          <span class="detail">{detail}</span>
+        </li>
+      ))}
+    </ul>
+  );
+}

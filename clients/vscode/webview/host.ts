@@ -1,0 +1,120 @@
+/** The view's end of the bridge to the extension. */
+
+import { signal } from "@preact/signals";
+import type {
+  Answer,
+  FromView,
+  Host,
+  Message,
+  News,
+  Scene,
+  ToView,
+  ViewMethod,
+} from "../shared/bridge";
+import type { ClientRequests, Editable } from "../shared/protocol";
+import { reason } from "../shared/text";
+
+/** What outlives a reload of the window. */
+interface Kept {
+  draft?: string;
+  editable?: Editable | null;
+}
+
+declare function acquireVsCodeApi(): {
+  postMessage(message: FromView): void;
+  getState(): Kept | undefined;
+  setState(state: Kept): void;
+};
+
+const vscode = acquireVsCodeApi();
+const calls = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
+const listeners = new Set<(news: News) => void>();
+let lastCall = 0;
+
+export const kept = vscode.getState() ?? {};
+
+export function keep(change: Kept): void {
+  vscode.setState(Object.assign(kept, change));
+}
+
+export const scene = signal<Scene>({
+  phase: { kind: "starting" },
+  folder: null,
+  inTrace: false,
+  approvals: [],
+  activeFile: null,
+});
+export const notice = signal<{ text: string; isError: boolean } | null>(null);
+export const editable = signal(kept.editable ?? null);
+editable.subscribe((value) => keep({ editable: value }));
+
+export function call<N extends keyof Host>(
+  name: N,
+  ...args: Parameters<Host[N]>
+): Promise<Awaited<ReturnType<Host[N]>>> {
+  const id = ++lastCall;
+  vscode.postMessage({ type: "call", id, name, args });
+  return new Promise((resolve, reject) => calls.set(id, { resolve, reject }));
+}
+
+export async function ask<M extends ViewMethod>(
+  method: M,
+  params: Omit<ClientRequests[M]["params"], "sessionId">,
+): Promise<ClientRequests[M]["result"]> {
+  return (await call("ask", method, params)) as ClientRequests[M]["result"];
+}
+
+export function fail(error: unknown): void {
+  notice.value = { text: reason(error), isError: true };
+}
+
+/** A call for a click: nothing waits for it, and its failure is shown. */
+export function act<N extends keyof Host>(name: N, ...args: Parameters<Host[N]>): void {
+  call(name, ...args).catch(fail);
+}
+
+function show(answer: Answer): void {
+  if (answer.error) fail(answer.error);
+  else if (answer.message) notice.value = { text: answer.message, isError: false };
+  if (answer.editable) editable.value = answer.editable;
+}
+
+export async function send(message: Message): Promise<Answer> {
+  notice.value = null;
+  const answer = await call("send", message);
+  show(answer);
+  return answer;
+}
+
+export function command(text: string): void {
+  void send({ text });
+}
+
+/** Hear the extension's news, until the returned function is called. */
+export function listen(listener: (news: News) => void): () => void {
+  listeners.add(listener);
+  return () => listeners.delete(listener);
+}
+
+export function connect(): void {
+  addEventListener("message", ({ data }: MessageEvent<ToView>) => {
+    if (data.type === "return") {
+      const waiting = calls.get(data.id);
+      calls.delete(data.id);
+      if (data.error === undefined) waiting?.resolve(data.value);
+      else waiting?.reject(new Error(data.error));
+    } else if (data.type === "scene") {
+      scene.value = data.scene;
+    } else if (data.type === "answer") {
+      show(data.answer);
+    } else {
+      for (const listener of listeners) listener(data);
+    }
+  });
+  const noteFocus = (): void =>
+    vscode.postMessage({ type: "focused", focused: document.hasFocus() });
+  addEventListener("focus", noteFocus);
+  addEventListener("blur", noteFocus);
+  noteFocus();
+  vscode.postMessage({ type: "ready" });
+}

@@ -1,0 +1,29 @@
+import type { Item, State } from "../../shared/protocol";
+
+export const ICONS: Record<Item["kind"], string> = {
+  assistant: "comment",
+  attachment: "attach",
+  command: "terminal",
+  date: "calendar",
+  error: "error",
+  event: "info",
+  instruction: "book",
+  ledger: "list-unordered",
+  memory: "bookmark",
+  note: "note",
+  output: "terminal",
+  pin: "pinned",
+  reasoning: "lightbulb",
+  skill: "mortar-board",
+  summary: "fold",
+  tool: "tools",
+  toolCall: "play",
+  toolResult: "newline",
+  unlogged: "question",
+  user: "account",
+};
+
+/** What one click does to a block in this state. */
+export function toggleOf(state: State): "exclude" | "include" {
+  return state === "excluded" || state === "pruned" ? "include" : "exclude";
+}
