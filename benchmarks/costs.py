@@ -71,15 +71,6 @@ def show(title: str, table: Table) -> None:
         print(f"| {name} | ${row[first]:.2f} | {ratios} |")
 
 
-def standard_runs(replayer: Replayer, standard: ScaleFor) -> dict[str, Run]:
-    return {"full": replayer.full(standard), "pruned": replayer.pruned(standard)}
-
-
-def routing_runs(replayer: Replayer, entries: list[Entry]) -> dict[str, Run]:
-    tiers = usual_tiers(provider_of(entries))
-    return {"always powerful": replayer.fixed(tiers["powerful"]), "routed": replayer.routed(tiers)}
-
-
 def input_costs(runs: Mapping[str, Run]) -> dict[str, float]:
     return {policy: run.input_cost or 0 for policy, run in runs.items()}
 
@@ -94,33 +85,37 @@ def main() -> None:
         sys.exit("Set TARE_RECORDINGS to a folder whose sessions/ holds agents' transcripts.")
     config, tokenizers = Config(), Tokenizers(places.cache_folder())
     own, hourly = scales(config, tokenizers, "5m"), scales(config, tokenizers, "1h")
-    standard = on_standard_terms(own)
     by_standard: Table = {}
     by_own: Table = {}
     by_lifetime: Table = {}
     by_routing: Table = {}
     files = needed = switches = 0
     for name, entries in transcripts(Path(folder)):
-        replayer, provider = Replayer(entries, own, config.context.budget), provider_of(entries)
-        runs = standard_runs(replayer, standard)
-        runs["pruned on every call"] = replayer.pruned(standard, prune_on_every_call)
+        replayer = Replayer(entries, own, config.context.budget)
+        plain = replayer.on(on_standard_terms(own))
+        runs = {"full": plain.full(), "pruned": plain.pruned()}
+        runs["pruned on every call"] = plain.pruned(prune_on_every_call)
         by_standard[name] = input_costs(runs)
 
         pruned = replayer.pruned()
         by_own[name] = input_costs({"full": replayer.full(), "pruned": pruned})
         files, needed = files + pruned.files_pruned, needed + pruned.files_needed
-        if provider == "anthropic":
-            runs = {"five minutes": pruned, "one hour": replayer.pruned(hourly)}
-            by_lifetime[name] = input_costs(runs)
 
-        runs = routing_runs(replayer, entries)
-        runs["always balanced"] = replayer.fixed(usual_tiers(provider)["balanced"])
+        claude = usual_tiers("anthropic")
+        runs = {"five minutes": replayer.routed(claude)}
+        runs["one hour"] = replayer.on(hourly).routed(claude)
+        by_lifetime[name] = input_costs(runs)
+
+        tiers = usual_tiers(provider_of(entries))
+        usual = replayer.on(scales(config, tokenizers, config.context.cache))
+        runs = {"always powerful": usual.fixed(tiers["powerful"]), "routed": usual.routed(tiers)}
+        runs["always balanced"] = usual.fixed(tiers["balanced"])
         by_routing[name] = whole_costs(runs)
         switches += runs["routed"].switches
     show("Input cost with reads at 0.1×, writes at 1.25× and a five-minute cache", by_standard)
     show("Input cost with each model's own prices and cache", by_own)
     print(f"\nA prune took a file's last copy {files} times; {needed} were needed again.")
-    show("Input cost with pruning, by the lifetime of Anthropic's cache", by_lifetime)
+    show("Input cost with pruning, routed among the Claude models, by cache", by_lifetime)
     show("Input and output cost with pruning, on the provider's default tiers", by_routing)
     print(f"\nThe router changed the model {switches} times.")
 

@@ -157,6 +157,14 @@ def test_the_context_must_fit_the_model():
     assert routed.route.reason.endswith("too long for small")
 
 
+def test_a_session_outgrows_a_small_fast_model():
+    story = after("What is in a?", {**TIERS, "fast": model("small", 1, window=4000)})
+    story.read("a", 100)
+    assert story.next().model == "p/small"
+    story.run(tool="read", text=words(1200))
+    assert (story.next().route.tier, story.next().model) == ("fast", "p/mid")
+
+
 def test_with_one_model_every_tier_uses_it():
     story = after("Debug it.", dict.fromkeys(TIERS, model("only", None)))
     story.run()

@@ -134,6 +134,27 @@ def test_a_running_turns_reasoning_is_spared_unless_the_budget_forces_it():
     assert when_cold(story) == {big}
 
 
+def test_reasoning_that_a_model_would_keep_for_ever_goes_once_its_turn_is_over():
+    story = started()
+    story.run(30_000, keep=True)
+    thought = story.answer(e.Reasoning(text=words(3000), native={}), e.Text(text="So."))
+    story.ask()
+    story.answer(
+        e.Reasoning(text=words(3000), native={}),
+        e.ToolCall(call_id="c", name="read", arguments="{}"),
+    )
+    age(story)
+    assert when_cold(story) == {f"{thought}.1"}
+
+
+def test_only_the_latest_checklist_stays():
+    story = started()
+    story.run(30_000, keep=True)
+    older, _ = story.run(3000, "todo"), story.run(3000, "todo")
+    age(story)
+    assert when_cold(story) == {older}
+
+
 def test_on_responses_a_call_that_running_reasoning_leads_to_is_spared():
     story = started(api="responses")
     big = story.run(40_000, "write", {"path": "a", "content": words(5000)}, thinking=True)
@@ -157,12 +178,11 @@ def test_stubs_say_what_was_there_and_how_to_get_it_back():
     story.add(planned(story, idle=3600))
     blocks = story.context.by_id
     assert blocks[failed].sent.text == (
-        f"[failed result pruned — {blocks[failed].tokens:,} tokens, bash pytest -vv; "
-        f"recall id {failed} to see it]"
+        f"[pruned error of bash pytest -vv, {blocks[failed].tokens:,} tokens; recall {failed}]"
     )
     assert json.loads(blocks[call].sent.text) == {
         "path": "a.py",
-        "pruned": f"content, {blocks[call].tokens:,} tokens; recall id {call} to see it",
+        "pruned": f"content, {blocks[call].tokens:,} tokens; recall {call}",
     }
 
 

@@ -1,6 +1,7 @@
 """What a session would have cost under other policies. It calls no model."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cache
 from typing import Literal
@@ -37,12 +38,17 @@ class Replayer:
             self.calls.append((call.estimated, call.reply.usage.input))
             self._unlogged[call.reply.id] = call.unlogged
 
-    def full(self, scale_for: ScaleFor | None = None) -> Run:
-        """`scale_for` gives the models with other prices or another cache."""
-        return self._run(Policy(cache(scale_for or self._scale_for)))
+    def on(self, scale_for: ScaleFor) -> "Replayer":
+        """The same session on models with other prices or another cache."""
+        other = copy(self)
+        other._scale_for = cache(scale_for)
+        return other
 
-    def pruned(self, scale_for: ScaleFor | None = None, pruner: Pruner | None = None) -> Run:
-        return self._run(Policy(cache(scale_for or self._scale_for), pruner or self._prune))
+    def full(self) -> Run:
+        return self._run(Policy(self._scale_for))
+
+    def pruned(self, pruner: Pruner | None = None) -> Run:
+        return self._run(Policy(self._scale_for, pruner or self._prune))
 
     def routed(self, tiers: Mapping[Tier, str]) -> Run:
         facts = {tier: self._scale_for(model).facts for tier, model in tiers.items()}

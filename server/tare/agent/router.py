@@ -17,8 +17,8 @@ _SHORT_CHARACTERS = 100
 _FEW_MESSAGES = 10
 _FEW_CENTS = 0.03
 _REPAID_WITHIN = 10
-# Of another model's window: the rest is for its reply, and for a tokenizer that counts more.
-_ROOM = 0.75
+# The share of a window that a context may fill: less where the model may count it as more.
+_ROOM, _ROOM_IF_RECOUNTED = 0.8, 0.6
 _FREE = Prices(0, 0, 0, 0)
 
 Activity = Literal["read", "plan", "edit", "other"]
@@ -161,9 +161,13 @@ def _offset_of_step(context: Context, back: int) -> int:
 def _fitting(
     size: int, chosen: ModelFacts, current: ModelFacts | None, tiers: Mapping[Tier, ModelFacts]
 ) -> ModelFacts:
-    """The model in use may fill its window, since compaction watches over that."""
+    """The chosen model if the context fits it, and else the nearest that it does fit."""
     options = [chosen, current or chosen, tiers["balanced"], tiers["powerful"], tiers["fast"]]
     for facts in options:
-        if size <= facts.window * (1 if current and facts.model == current.model else _ROOM):
+        room = _ROOM_IF_RECOUNTED if current and facts.tokenizer != current.tokenizer else _ROOM
+        # Compaction makes room in the model in use, but a fast one is better outgrown.
+        if current and facts.model == current.model != tiers["fast"].model:
+            room = 1
+        if size <= facts.window * room:
             return facts
     return max(options, key=lambda facts: facts.window)

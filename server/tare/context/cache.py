@@ -6,6 +6,7 @@ from tare.context.assembly import assemble
 from tare.context.breakpoints import live_calls, started, was_cached
 from tare.context.history import up_to
 from tare.context.scale import Scale
+from tare.context.weights import turn_openings
 from tare.schema.blocks import Block, Context
 from tare.schema.entries import Reply
 from tare.schema.models import ModelFacts, Profile, Usage
@@ -109,14 +110,17 @@ def _ending_at(
     A change of effort leaves only the head. A model that sheds its reasoning when the user speaks
     again loses whatever was written behind that reasoning in the finished turn.
     """
-    sheds = facts.keeps_reasoning == "turn"
-    sent = [block for block in context.blocks if block.sent]
-    openings = iter([it.origin.entry.id for it in sent if sheds and it.origin.kind == "user"])
-    size, reasoned, turn_end = 0, False, next(openings, 0)
-    for block in sent:
+    blocks = context.blocks
+    openings = turn_openings(blocks, facts) if facts.keeps_reasoning == "turn" else []
+    opened_by = {at: blocks[at].origin.entry.id for at in openings}
+    turn_ends = iter(opened_by.values())
+    size, reasoned, turn_end = 0, False, next(turn_ends, 0)
+    for at, block in enumerate(blocks):
+        if block.sent is None:
+            continue
         size += block.sent_tokens
-        if block.origin.kind == "user":
-            reasoned, turn_end = False, next(openings, 0)
+        if at in opened_by:
+            reasoned, turn_end = False, next(turn_ends, 0)
         elif block.origin.kind == "reasoning":
             reasoned = True
         writer = writers.get(block.mark)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tare.context.cache import cached_prefixes, cached_tokens
+from tare.context.history import checklist_of
 from tare.context.scale import Scale
 from tare.context.suggestions import touched_paths
 from tare.schema.blocks import Block, Context
@@ -21,10 +22,13 @@ from tare.schema.text import one_line
 
 SHORT_SESSION_TOKENS = 30_000
 LATEST_RESULTS = 10
-_SMALLEST_BLOCK_TOKENS = 120
+_SMALLEST_BLOCK_TOKENS = 100
 _SMALLEST_BATCH_TOKENS = 2_000
-_STUB_TOKENS = 40
-_BULKY_CHARACTERS = 200
+_STUB_TOKENS = 30
+_FRAME_TOKENS = 10
+_LABEL_CHARACTERS = 40
+_SMALLEST_SAVING = 40
+_BULKY_CHARACTERS = 100
 # A prune that only just gets under the budget would be followed by a compaction anyway.
 _RELIEF = 0.9
 # A local model bills time instead of money, in much the same proportions.
@@ -80,13 +84,16 @@ def candidates(context: Context) -> list[Candidate]:
             old_since[origin.call.id] = tenth.step
             if (step := released.get(result, 0)) is not None:
                 old_since[origin.id] = max(tenth.step, step)
+    if checklist := checklist_of(context):
+        old_since.pop(checklist.id, None)
+    old_since |= _finished_reasoning(context, results[-LATEST_RESULTS].step)
     bound_until, tied = _running_reasoning(context)
     calls, offset, found = blocks[-1].step, 0, []
     for index, block in enumerate(blocks):
         whole = block.sent_tokens >= _SMALLEST_BLOCK_TOKENS and block.state == "included"
         if whole and not block.restored and block.id in old_since:
             saving = _saving(block)
-            if saving >= _SMALLEST_BLOCK_TOKENS - _STUB_TOKENS:
+            if saving >= _SMALLEST_SAVING:
                 costly = index < bound_until or block in tied
                 found.append(Candidate(block, offset, saving, calls - old_since[block.id], costly))
         offset += block.sent_tokens
@@ -149,6 +156,24 @@ def _released_reads(context: Context) -> dict[Block, int | None]:
     return released
 
 
+def _finished_reasoning(context: Context, before_step: int) -> dict[str, int]:
+    """Reasoning of finished turns, with the step at which each turn ended.
+
+    Most models lose it anyway, at the next turn or at any prune before it. This is for the Claude
+    models in between, which would carry it for ever.
+    """
+    if context.profile.api != "messages" or context.profile.binds:
+        return {}
+    ended, found = None, {}
+    for block in reversed(context.blocks):
+        reply = block.origin.entry
+        if type(reply) is Reply and reply.stop == "endTurn":
+            ended = block.step
+        if ended and block.origin.kind == "reasoning" and block.step < before_step:
+            found[block.id] = ended
+    return found
+
+
 def _running_reasoning(context: Context) -> tuple[int, set[Block]]:
     """What this turn's reasoning rests on: all blocks before an index, and some single calls."""
     blocks, profile = context.blocks, context.profile
@@ -169,31 +194,38 @@ def _running_reasoning(context: Context) -> tuple[int, set[Block]]:
 
 
 def _saving(block: Block) -> int:
+    """An estimate: the stubs are made and weighed only when a prune is due."""
+    if block.kind == "reasoning":
+        return block.sent_tokens
     content = block.origin.content
-    if not isinstance(content.piece, CallPiece):
-        return block.sent_tokens - _STUB_TOKENS
-    if not _bulky(content.piece.input):
-        return 0
-    rest = len(content.piece.input) * 10
-    return block.sent_tokens - _STUB_TOKENS - rest
+    share = 1.0
+    if isinstance(content.piece, CallPiece):
+        arguments = content.piece.input
+        bulk = sum(len(str(arguments[name])) for name in _bulky(arguments))
+        share = min(1, bulk / len(content.text))
+    return round((block.sent_tokens - _FRAME_TOKENS) * share) - _STUB_TOKENS
 
 
 def _bulky(arguments: dict[str, Any]) -> list[str]:
-    return [name for name, value in arguments.items() if len(str(value)) > _BULKY_CHARACTERS]
+    sized = ((name, len(str(value))) for name, value in arguments.items())
+    return [name for name, size in sized if size > _BULKY_CHARACTERS and "path" not in name]
 
 
 def _stub(block: Block) -> Stub:
     origin, piece = block.origin, block.origin.content.piece
-    way_back = f"recall id {block.id} to see it"
+    if block.kind == "reasoning":
+        return Stub(text="")
+    rest = f"{block.tokens:,} tokens; recall {block.id}"
     if isinstance(piece, CallPiece):
         # Under a name of its own, so that a model which copies the stub gets an error from the
         # tool instead of writing the stub into a file.
         bulky = _bulky(piece.input)
         kept = {name: value for name, value in piece.input.items() if name not in bulky}
-        start = "" if origin.subject in kept.values() else one_line(origin.subject, 60)
-        what = ", ".join(filter(None, [*bulky, start, f"{block.tokens:,} tokens"]))
-        return Stub(text=json.dumps({**kept, "pruned": f"{what}; {way_back}"}, ensure_ascii=False))
+        named = any(origin.subject == one_line(str(value), 200) for value in kept.values())
+        start = "" if named else one_line(origin.subject, _LABEL_CHARACTERS)
+        what = ", ".join(filter(None, [*bulky, start, rest]))
+        return Stub(text=json.dumps({**kept, "pruned": what}, ensure_ascii=False))
     failed = origin.outcome and (origin.outcome.is_error or origin.outcome.exit_code)
-    lead = f"[{'failed ' if failed else ''}result pruned — {block.tokens:,} tokens"
-    named = f"{lead}, {one_line(origin.label, 60)}; {way_back}]"
-    return Stub(text=named, anonymous=f"{lead}; {way_back}]")
+    lead = "[pruned error" if failed else "[pruned result"
+    named_as = one_line(origin.label, _LABEL_CHARACTERS)
+    return Stub(text=f"{lead} of {named_as}, {rest}]", anonymous=f"{lead}, {rest}]")

@@ -27,25 +27,29 @@ def _replay(session: Session) -> Replay:
     used = [entry.call.profile for entry in entries if type(entry) is Reply]
     if not used:
         raise TareError("This session has made no calls, so there is nothing to replay.")
-    scale_for = scales(config, session.bench.tokenizers, config.context.cache)
-    replayer = Replayer(entries, scale_for, config.context.budget)
+    tokenizers = session.bench.tokenizers
+    short, long = scales(config, tokenizers, "5m"), scales(config, tokenizers, "1h")
+    latest = {profile.model: profile for profile in used}.values()
+    chooses = [it for it in latest if short(it.model).facts != long(it.model).facts]
+    was_long = any(it.cache_seconds == long(it.model).facts.profile.cache_seconds for it in chooses)
+    replayer = Replayer(entries, long if was_long else short, config.context.budget)
     full, pruned = replayer.full(), replayer.pruned()
 
     cache = None
-    other = scales(config, session.bench.tokenizers, "1h" if config.context.cache == "5m" else "5m")
-    if any(other(model).facts != scale_for(model).facts for model in {it.model for it in used}):
-        costs = pruned.input_cost, replayer.pruned(other).input_cost
-        short, long = costs if config.context.cache == "5m" else costs[::-1]
-        cache = CacheCost(five_minutes=short, one_hour=long)
+    if chooses:
+        other = replayer.on(short if was_long else long).pruned()
+        brief, lasting = (other, pruned) if was_long else (pruned, other)
+        cache = CacheCost(five_minutes=brief.input_cost, one_hour=lasting.input_cost)
 
     routing = None
     tiers = session.bench.catalogue().tiers() or usual_tiers(used[-1].provider)
     if len(set(tiers.values())) > 1:
-        routed = replayer.routed(tiers)
+        configured = replayer.on(long if config.context.cache == "1h" else short)
+        routed = configured.routed(tiers)
         routing = RoutingCost(
             routed=routed.cost,
-            powerful=replayer.fixed(tiers["powerful"]).cost,
-            balanced=replayer.fixed(tiers["balanced"]).cost,
+            powerful=configured.fixed(tiers["powerful"]).cost,
+            balanced=configured.fixed(tiers["balanced"]).cost,
             switches=routed.switches,
         )
 

@@ -5,7 +5,7 @@ from tare.service.wire.context import LastCall
 
 
 class PruningCost(Wire):
-    """Input dollars, on the models that the session used."""
+    """Input dollars, on the models and with the cache lifetime that the session used."""
 
     full: float | None
     pruned: float | None
