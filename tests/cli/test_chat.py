@@ -133,16 +133,27 @@ def test_without_a_key_it_opens_and_logs_in(fake, terminal, tare, root, home, tm
     chat.enter(key)
     chat.sees("is stored")
     assert key not in chat.raw
-    assert key not in (places.workspace_folder(root) / "typed").read_text()
 
     chat.enter("/model")
     chat.sees("Esc to close")
     chat.press(ESCAPE)
     chat.until(lambda: "Esc to close" not in chat.text)
     fake.say("It works.")
-    chat.press("/model anthropic/claude-haiku-5-5\rhello\r")
+    chat.press(f"/model anthropic/claude-haiku-5-5\rmy key is {key}\r")
     chat.sees("It works.")
     assert fake.requests[-1].model == "claude-haiku-5-5"
+    assert key not in (places.workspace_folder(root) / "typed").read_text()
+
+    chat.idle()
+    fake.say("A short brief")
+    chat.enter("/handoff ship it")
+    chat.until(lambda: chat.prompt.endswith("A short brief"))
+    chat.enter(", amended")
+    chat.holds("Go ahead.")
+    fake.say("Going ahead.")
+    chat.enter("")
+    chat.sees("Going ahead.")
+    assert "A short brief, amended" in fake.requests[-1].text
     chat.enter("/exit")
     assert chat.status() == 0
 

@@ -76,6 +76,28 @@ def test_a_session_is_made_weighed_changed_and_deleted(model, tare, root):
     assert session in tare("context", session, status=1).stderr
 
 
+def test_a_transcript_is_imported_and_compacted(model, tare, root):
+    lines = [{"type": "session", "id": "s", "cwd": str(root), "timestamp": "2026-01-01T00:00:00Z"}]
+    for number in range(12):
+        role = "assistant" if number % 2 else "user"
+        content = [{"type": "text", "text": f"part {number} " * 2000}]
+        lines.append({"type": "message", "message": {"role": role, "content": content}})
+    (root / "a log.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    session = tare.json("import", "a log.jsonl")["sessionId"]
+    assert "frees" in tare("compact", session, "--dry-run").stdout
+    assert not model.requests
+
+    shown = tare("compact", session, "--model", "local/small", "--focus", "the parser").stdout
+    assert "summary" in shown
+    assert model.requests[-1].model == "small"
+    assert "the parser" in model.requests[-1].text
+
+
+@pytest.mark.parametrize("arguments", [["context", ""], ["tree"], ["-p", "Hi", "--continue"]])
+def test_a_missing_session_is_an_error_and_never_a_new_one(tare, arguments):
+    assert "This workspace has no session" in tare(*arguments, status=1).stderr
+
+
 def test_what_needs_approval_is_refused_unless_yes_covers_it(model, tare, root):
     (root / ".env").write_text("PASSWORD=swordfish")
     calls = [("bash", {"command": "echo hi > made"}), ("read", {"path": ".env"})]

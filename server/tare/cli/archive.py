@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tare.cli.output import note, progress, say, say_json, show
-from tare.cli.running import latest, service
+from tare.cli.running import named_or_latest, service
 from tare.service import sessions
 from tare.service.wire.base import Empty, SessionRef
 from tare.service.wire.sessions import Import, Rename, Search
@@ -33,7 +33,7 @@ async def search(words: tuple[str, ...], as_json: bool) -> None:
 
 async def tree(session: str | None, as_json: bool) -> None:
     async with service() as app:
-        found = await sessions.tree(app, SessionRef(session_id=session or latest(app)))
+        found = await sessions.tree(app, SessionRef(session_id=named_or_latest(app, session)))
     if as_json:
         return say_json(found)
     from tare.cli.views import listings

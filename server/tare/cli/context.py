@@ -1,7 +1,7 @@
 """The commands that show and change a session's context."""
 
 from tare.cli.output import note, progress, say, say_json, show
-from tare.cli.running import latest, service
+from tare.cli.running import named_or_latest, service
 from tare.service import inspector
 from tare.service.app import App
 from tare.service.wire.base import SessionRef
@@ -12,7 +12,8 @@ from tare.service.wire.sessions import NewSession
 async def inspect(session: str | None, everything: bool, as_json: bool) -> None:
     async with service() as app:
         with progress(lambda: "weighing"):
-            if chosen := app.latest() if session is None else session:
+            chosen = app.latest() if session is None else session
+            if chosen is not None:
                 reference = SessionRef(session_id=chosen)
             else:
                 from tare.service import sessions
@@ -78,7 +79,7 @@ async def request(session: str | None, call: int | None, as_json: bool) -> None:
     from tare.service import calls
 
     async with service() as app:
-        params = CallRef(session_id=session or latest(app), entry_id=call)
+        params = CallRef(session_id=named_or_latest(app, session), entry_id=call)
         past = await calls.past_request(app, params)
     if not past.exact:
         note("This rebuilt request differs from the one that was sent.")

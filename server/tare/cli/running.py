@@ -18,6 +18,7 @@ from tare.service.feed import News
 Work = Coroutine[Any, Any, int | None]
 """Gives the exit status, or None for success."""
 
+NO_SESSIONS = "This workspace has no sessions yet. `tare` starts one."
 _ENDING = [
     getattr(signal, name)
     for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
@@ -53,10 +54,11 @@ async def service(
             await app.close()
 
 
-def latest(app: App) -> str:
-    if found := app.latest():
-        return found
-    raise TareError("This workspace has no sessions yet. `tare` starts one.")
+def named_or_latest(app: App, session: str | None) -> str:
+    found = app.latest() if session is None else session
+    if found is None:
+        raise TareError(NO_SESSIONS)
+    return found
 
 
 @contextlib.contextmanager

@@ -66,7 +66,7 @@ class Client:
         self, app: App, session: SessionRef, model: str | None, first: str | None
     ) -> None:
         self._app, self.session = app, session
-        history = PrivateHistory(app.bench.root)
+        history = PrivateHistory(app.bench.root, app.bench.known_secrets)
         self._prompt = Prompt(self, self.scroll, history, ServerCompleter(app))
         self.scroll.write(Text.assemble(("Tare  ", "bold"), (_WELCOME, "dim")), gap=False)
         await self._open(session)
@@ -206,8 +206,8 @@ class Client:
 
     async def _open(self, session: SessionRef) -> None:
         transcript = await sessions.open_session(self._app, session)
-        self.session = session
-        if transcript.items:
+        switched, self.session = session != self.session, session
+        if switched or transcript.items:
             self.scroll.write(
                 clipped((f"{transcript.status.title}  ", "bold"), (session.session_id, "dim"))
             )

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from shutil import get_terminal_size
 from typing import Generic, TypeVar
 
 from rich.console import Group, RenderableType
@@ -136,6 +137,9 @@ class Picker(Dialog[MenuItem]):
         ]
         place = f"{self._at + 1} of {len(self._matches):,}" if rows else "Nothing matches"
         hint = f"{place} · type to narrow · ↑↓ and Enter to pick · Esc to close"
+        chosen = self._matches[self._at] if rows else None
+        if chosen and chosen.detail and rows[self._at - top].cell_len > get_terminal_size().columns:
+            rows.append(plain(chosen.detail, "cyan"))
         return Group(clipped((self._title, "bold")), *rows, clipped((hint, "dim")))
 
 

@@ -1,19 +1,21 @@
 """What was typed in this workspace before."""
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from prompt_toolkit.history import FileHistory
 
 from tare.workspace import places
 from tare.workspace.locks import make_private
+from tare.workspace.secrets import redact
 
 
 class PrivateHistory(FileHistory):
     """A full or read-only disk costs the history, and never the message."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, keys: Callable[[], frozenset[str]]) -> None:
+        self._keys = keys
         self._path = places.workspace_folder(root) / "typed"
         super().__init__(self._path)
 
@@ -27,4 +29,4 @@ class PrivateHistory(FileHistory):
         with contextlib.suppress(OSError):
             make_private(self._path.parent)
             self._path.touch(mode=0o600)
-            super().store_string(string)
+            super().store_string(redact(string, self._keys()))

@@ -1,9 +1,10 @@
 """The context: a bar, then each section and its blocks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console, ConsoleOptions, RenderResult
+from rich.padding import Padding
 from rich.text import Text
 
 from tare.cli.harmless import harmless
@@ -44,7 +45,7 @@ class Inspector:
             yield plain(notice, "yellow")
         yield plain(f"{seen.model} · {seen.footer}".strip(" ·"), "dim")
 
-    def _section(self, section: Total, width: int) -> Iterator[Text]:
+    def _section(self, section: Total, width: int) -> RenderResult:
         rows = [row for row in self._inspection.blocks if row.section == section.id]
         title = section.label.upper() + ("" if section.id == "system" else f" ({section.count:,})")
         yield _line("", title, section.sent_tokens, "", width, f"bold {_COLOURS[section.id]}")
@@ -102,7 +103,7 @@ def _bar(inspection: Inspection, cells: int) -> Text:
     return drawn.append("░" * (room - sum(sizes)), "dim")
 
 
-def _block_lines(rows: Sequence[Row], width: int, advice: dict[str, str]) -> Iterator[Text]:
+def _block_lines(rows: Sequence[Row], width: int, advice: dict[str, str]) -> RenderResult:
     id_width = max((len(row.id) for row in rows), default=0)
     for row in rows:
         lead = f"  {row.id:>{id_width}}  "
@@ -112,11 +113,11 @@ def _block_lines(rows: Sequence[Row], width: int, advice: dict[str, str]) -> Ite
         mark = "▲ heavy" * row.heavy if whole else row.state
         style = "bold" * row.heavy if whole else "dim"
         yield _line(lead, row.label, row.tokens, mark, width, style)
-        indent = " " * (id_width + 4)
+        indent = id_width + 4
         if row.id in advice:
-            yield plain(f"{indent}◀ {advice[row.id]}", "yellow")
+            yield Padding.indent(plain(f"◀ {advice[row.id]}", "yellow"), indent)
         if row.tag not in ("", row.state):
-            yield clipped((indent + row.tag, "dim"))
+            yield Padding.indent(plain(row.tag, "dim"), indent)
 
 
 def _line(lead: str, label: str, tokens: int, mark: str, width: int, style: str = "") -> Text:

@@ -162,5 +162,7 @@ class Footer:
             model += f": {status.active_model.partition('/')[2]}"
         mode = "" if status.mode == "ask" else f"{status.mode} mode · "
         room = options.max_width - len(status.footer) - len(mode) - 3
-        name = one_line(" ".join(filter(None, (model, status.effort))), max(room, 8))
+        name = " ".join(filter(None, (model, status.effort)))
+        if len(name) > room:
+            name = one_line(name.rpartition("/")[2], max(room, 8))
         yield clipped((mode, "yellow"), (f"{name} · {status.footer}", "dim"))

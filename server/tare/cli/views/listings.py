@@ -1,7 +1,9 @@
 """Sessions, search hits and the tree."""
 
 from rich.console import Group, RenderableType
+from rich.padding import Padding
 
+from tare.cli.running import NO_SESSIONS
 from tare.cli.views.screen import clipped, plain
 from tare.schema.text import counted
 from tare.service.wire.sessions import Hits, Sessions, Tree
@@ -9,7 +11,7 @@ from tare.service.wire.sessions import Hits, Sessions, Tree
 
 def sessions(found: Sessions) -> RenderableType:
     if not found.sessions:
-        return plain("This workspace has no sessions yet. `tare` starts one.")
+        return plain(NO_SESSIONS)
     return Group(
         *(
             clipped(
@@ -24,10 +26,11 @@ def sessions(found: Sessions) -> RenderableType:
 
 
 def hits(found: Hits) -> RenderableType:
-    lines = []
+    lines: list[RenderableType] = []
     for hit in found.hits:
         place = f"  #{hit.entry_id}  {hit.time}  {hit.role}  {hit.title}"
-        lines += [clipped((hit.session_id, "cyan"), (place, "dim")), plain(f"  {hit.snippet}")]
+        lines.append(clipped((hit.session_id, "cyan"), (place, "dim")))
+        lines.append(Padding.indent(plain(hit.snippet), 2))
     if found.more:
         lines.append(plain("There are more matches. Add a word to narrow them.", "dim"))
     return Group(*lines) if lines else plain("Nothing matches.")
