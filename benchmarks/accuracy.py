@@ -65,16 +65,16 @@ def measure(transcripts: Iterable[Path], scratch: Path) -> Measured:
 
     measured = Measured()
     for path in transcripts:
-        began = time.perf_counter()
+        began = time.process_time()
         entries = read_transcript(path, scratch, BlobFolder(scratch / "blobs")).entries
         with_accounts(entries, scale_for)
-        measured.import_seconds[path.name] = time.perf_counter() - began
+        measured.import_seconds[path.name] = time.process_time() - began
         calls = list(estimate_calls(entries, scale_for))
         _score(calls, scale_for, measured.errors)
         for call in calls[-1:]:
             scale = scale_for(call.reply.call.profile)
             again = partial(weigh, call.context, scale.facts, scale.counter)
-            seconds = statistics.median(timeit.repeat(again, number=1, repeat=50))
+            seconds = min(timeit.repeat(again, number=1, repeat=50))
             measured.weighing = max(measured.weighing, (len(call.context.blocks), seconds))
     return measured
 
@@ -150,7 +150,7 @@ def main() -> None:
     for name, it in families:
         _row(name, it.results, it.results_by_characters)
     name, seconds = max(measured.import_seconds.items(), key=lambda it: it[1])
-    print(f"\nSlowest import, with no count cached: {seconds:.1f} s ({name})")
+    print(f"\nSlowest import, with no count cached: {seconds:.1f} s of CPU ({name})")
     blocks, seconds = measured.weighing
     print(f"Weighing {blocks:,} blocks again: {seconds * 1000:.1f} ms")
 

@@ -30,6 +30,12 @@ def test_an_output_count_that_was_never_updated_is_no_count(read, logged, kept):
     assert transcript.entries[-1].usage.output == kept
 
 
+def test_counts_that_were_saved_as_text_are_added_as_numbers(read):
+    reply = C.reply("a", "u", text("Done."))
+    reply["message"]["usage"] = {key: str(n) for key, n in reply["message"]["usage"].items()}
+    assert read(ASK, reply).entries[-1].usage.input == 1000
+
+
 def test_parallel_calls_stay_on_one_branch_with_all_that_came_between_their_results(read):
     hook = {"type": "hook_additional_context", "content": ["Mind the tests."]}
     transcript = read(

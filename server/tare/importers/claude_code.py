@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from tare.importers import claude_attachments
 from tare.importers.draft import Draft, profile_of
-from tare.importers.records import Record, arguments_of, parts_of, text_of, time_of
+from tare.importers.records import Record, arguments_of, count_of, parts_of, text_of, time_of
 from tare.schema import entries as e
 from tare.schema.models import Usage
 
@@ -232,12 +232,12 @@ def _parts(record: Record) -> list[Record]:
 def _usage(lines: list[Record], parts: list[e.Part]) -> Usage:
     message = lines[-1]["message"]
     given = message.get("usage") or {}
-    read = given.get("cache_read_input_tokens") or 0
-    written = given.get("cache_creation_input_tokens") or 0
-    output = given.get("output_tokens") or 0
+    read = count_of(given, "cache_read_input_tokens")
+    written = count_of(given, "cache_creation_input_tokens")
+    output = count_of(given, "output_tokens")
     if not message.get("stop_reason"):
         size = sum(len(it.arguments if isinstance(it, e.ToolCall) else it.text) for it in parts)
         if output <= max(_LARGEST_PLACEHOLDER, size / _MOST_CHARACTERS_A_TOKEN):
             output = 0
-    total = (given.get("input_tokens") or 0) + read + written
+    total = count_of(given, "input_tokens") + read + written
     return Usage(input=total, cache_read=read, cache_write=written, output=output)

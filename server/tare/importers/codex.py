@@ -9,7 +9,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tare.importers.draft import Draft, profile_of
-from tare.importers.records import MISSHAPEN, Record, arguments_of, parts_of, text_of, time_of
+from tare.importers.records import (
+    MISSHAPEN,
+    Record,
+    arguments_of,
+    count_of,
+    parts_of,
+    text_of,
+    time_of,
+)
 from tare.schema import entries as e
 from tare.schema.models import Usage
 
@@ -105,9 +113,9 @@ class _Reader:
                 self.step.ended = bool(self.step.parts)
                 self.step.usage = Usage(
                     input=given["input_tokens"],
-                    cache_read=given.get("cached_input_tokens") or 0,
-                    output=given.get("output_tokens") or 0,
-                    reasoning=given.get("reasoning_output_tokens") or 0,
+                    cache_read=count_of(given, "cached_input_tokens"),
+                    output=count_of(given, "output_tokens"),
+                    reasoning=count_of(given, "reasoning_output_tokens"),
                 )
             case "turn_aborted" if not self.step.usage:
                 self.step.stop = "cancelled"

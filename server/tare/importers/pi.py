@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tare.importers.draft import Draft, profile_of
-from tare.importers.records import Record, arguments_of, parts_of, text_of, time_of
+from tare.importers.records import Record, arguments_of, count_of, parts_of, text_of, time_of
 from tare.schema import entries as e
 from tare.schema.models import Api, Usage
 
@@ -190,13 +190,13 @@ class _Reader:
 
 def _usage(record: Record) -> tuple[Usage, float | None]:
     given = record.get("usage") or {}
-    read, written = given.get("cacheRead") or 0, given.get("cacheWrite") or 0
+    read, written = count_of(given, "cacheRead"), count_of(given, "cacheWrite")
     finished = record.get("stopReason") not in ("aborted", "error")
     usage = Usage(
-        input=(given.get("input") or 0) + read + written,
+        input=count_of(given, "input") + read + written,
         cache_read=read,
         cache_write=written,
-        output=(given.get("output") or 0) if finished else 0,
-        reasoning=given.get("reasoning") or 0,
+        output=count_of(given, "output") if finished else 0,
+        reasoning=count_of(given, "reasoning"),
     )
     return usage, (given.get("cost") or {}).get("total")

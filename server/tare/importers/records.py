@@ -46,6 +46,10 @@ def time_of(record: Record) -> float | None:
     return None
 
 
+def count_of(usage: Record, key: str) -> int:
+    return int(usage.get(key) or 0)
+
+
 def parts_of(content: Any) -> list[Record]:
     """A message's content as a list of typed parts, which a plain string abbreviates."""
     return [{"type": "text", "text": content}] if isinstance(content, str) else list(content or ())
