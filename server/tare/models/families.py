@@ -67,6 +67,7 @@ _GPT_4 = Family(
     efforts={},
     images=True,
     cache_seconds=600,
+    tool_prompt=16,
     quirks=("openai",),
 )
 _GPT_5 = replace(_GPT_4, window=272_000, max_output=64_000, efforts=_GPT)
