@@ -12,7 +12,8 @@ from pathlib import Path
 
 from tare.agent.replay import Replayer, ScaleFor, scales, usual_tiers
 from tare.agent.simulation import Run
-from tare.context.pruning import candidates, prune_of
+from tare.context.prunable import candidates
+from tare.context.pruning import prune_of
 from tare.context.scale import Scale
 from tare.importers.transcripts import read_transcript
 from tare.models.tokenizers import Tokenizers

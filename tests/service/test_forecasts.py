@@ -43,7 +43,8 @@ async def check(tare, fake, change, thinking=None, beforehand=None):
     # The older GPT models cache in steps of 128 tokens, which blurs a single call's bill.
     blur = 128 * 5e-6 if fake.requests[-1].model in OLDER_GPT else 0
     assert told["savedPerCall"] == pytest.approx(saved, rel=0.05, abs=blur)
-    assert told["rewriteCost"] == pytest.approx(max(0, first_changed - first + saved), rel=0.05)
+    once = max(0, first_changed - first + saved)
+    assert told["rewriteCost"] == pytest.approx(once, rel=0.05, abs=blur)
     return told, sizes[0] - sizes[1]
 
 
@@ -61,10 +62,10 @@ def excluding(tare, *names):
 @pytest.mark.parametrize("thinking", [None, "Let me think about the next file. " * 30])
 async def test_an_exclusion_is_billed_as_forecast(tare, fake, home, model, thinking):
     fake.configure(home, model)
-    told, freed = await check(tare, fake, excluding(tare, "f1.py", "f4.py"), thinking)
+    told, freed = await check(tare, fake, excluding(tare, "f0.py", "f4.py"), thinking)
     assert told["tokensFreed"] == pytest.approx(freed, rel=0.05)
     assert told["repaidAfter"] > 0
-    assert len(told["droppedReasoning"]) == (5 if thinking and model == CLAUDE else 0)
+    assert len(told["droppedReasoning"]) == (6 if thinking and model == CLAUDE else 0)
 
 
 @pytest.mark.parametrize("model", [CLAUDE, GPT])

@@ -1,7 +1,7 @@
 """Makes a log's calls again under a policy, with the cache model in the provider's place."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from tare.context.cache import billed, cached_tokens
 from tare.context.origins import Origins, text_content
@@ -9,7 +9,6 @@ from tare.context.scale import Scale
 from tare.context.suggestions import touched_paths
 from tare.schema import entries as e
 from tare.schema.blocks import Block, Context, Origin
-from tare.schema.models import Usage
 
 Pruner = Callable[[Context, Scale, float], e.Prune | None]
 Chooser = Callable[[Context, float], tuple[str, e.Route | None]]
@@ -37,7 +36,6 @@ class Run:
     """Times that a prune took the last copy of a file."""
     files_needed: int = 0
     """Of those, the times that the file was later read or changed."""
-    usages: list[Usage] = field(default_factory=list)
 
 
 def simulate(entries: Sequence[e.Entry], policy: Policy, unlogged: Mapping[int, int]) -> Run:
@@ -125,7 +123,6 @@ class _Simulation:
     def _bill(self, context: Context, scale: Scale, now: float, output: int) -> None:
         run, prices = self.run, scale.facts.prices
         usage = billed(context.estimated, cached_tokens(context, scale, now), scale.facts)
-        run.usages.append(usage)
         if prices is None or run.cost is None or run.input_cost is None:
             run.cost = run.input_cost = None
         else:

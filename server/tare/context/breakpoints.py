@@ -6,7 +6,7 @@ from tare.schema.blocks import Context
 from tare.schema.entries import Entry, Reply
 from tare.schema.models import Profile
 
-_LONGEST_LIFETIME = 24 * 3600
+_HOUR = 3600
 
 
 def place_breakpoints(context: Context) -> None:
@@ -46,7 +46,7 @@ def live_calls(entries: Sequence[Entry], profile: Profile, now: float) -> list[R
         if type(entry) is not Reply or not was_cached(entry):
             continue
         age, made = now - started(entry), entry.call.profile
-        if age > _LONGEST_LIFETIME:
+        if age > max(profile.cache_seconds, _HOUR):  # The user may have just given up the hour.
             break
         if age < made.cache_seconds and made.model == profile.model:
             live.append(entry)
