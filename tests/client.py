@@ -41,8 +41,9 @@ class Client:
         return await self.open((await self.request("tare/session/new", {}))["sessionId"])
 
     async def open(self, session):
-        self.session = session
+        self.session = None
         transcript = await self.request("tare/session/open", {"sessionId": session})
+        self.session = session
         self.items, self.status = list(transcript["items"]), transcript["status"]
         return session
 
@@ -154,7 +155,7 @@ class Connected(Client):
     def __init__(self, root):
         super().__init__(root)
         self.buffers, self.versions = {}, {}
-        self.lsp = pytest_lsp.LanguageClient(converter_factory=plain_converter)
+        self.lsp = pytest_lsp.LanguageClient(converter_factory=_converter)
         for method in METHODS:
             if method.sender == "server" and method.result is None:
                 self.lsp.feature(method.name)(self._listener(method.name))
@@ -235,6 +236,15 @@ class Connected(Client):
 
     def _listener(self, method):
         return lambda params: self.hear(method, params)
+
+
+def _converter():
+    """lsprotocol takes any code action that has a command for a bare command."""
+    converter = plain_converter()
+    converter.register_structure_hook(
+        types.Command | types.CodeAction, lambda it, _: converter.structure(it, types.CodeAction)
+    )
+    return converter
 
 
 def _edited(text, edits):

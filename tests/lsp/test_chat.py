@@ -107,6 +107,7 @@ async def test_an_editor_that_vanishes_in_an_approval_leaves_no_process(connect,
     await tare.until(lambda: len(tare.approvals) == 2)
     children = psutil.Process(tare.process.pid).children(recursive=True)
     assert children
+    tare.lsp.protocol._request_futures.clear()
     tare.process.stdin.close()
     await tare.process.wait()
     turn.cancel()

@@ -81,6 +81,14 @@ async def test_secrets_and_outside_paths_ask_in_every_mode(bench, tmp_path, mode
     assert not any(asked.routine for asked in bench.asked)
 
 
+async def test_auto_mode_runs_a_command_that_works_outside_but_none_that_names_a_secret(bench):
+    bench.put(".env", "hunter2")
+    bench.mode, bench.answer = "auto", "deny"
+    assert not (await bench.bash("touch ../made")).is_error
+    assert (await bench.bash("cp ../made .env")).is_error
+    assert [asked.detail for asked in bench.asked] == ["cp ../made .env"]
+
+
 async def test_a_folder_granted_for_the_session_does_not_grant_its_secrets(bench):
     bench.put("../other/a", "x")
     bench.put("../other/.env", "x")

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tare.workspace.line_changes import follow_range, merge
+from tare.workspace.line_changes import follow_range, line_changes, merge
 
 
 def lines(letters):
@@ -37,3 +37,9 @@ def test_a_followed_range_keeps_every_line_that_survives():
         start, end = sorted(chance.sample(range(13), 2))
         followed = new[slice(*(follow_range(old, new, start, end) or (0, 0)))]
         assert set(followed) & set(old) == set(old[start:end]) & set(new)
+
+
+def test_scattered_changes_in_a_long_file_are_each_found():
+    old = [f"{n}\n" for n in range(30_000)]
+    new = [f"x{line}" if n % 10 == 5 else line for n, line in enumerate(old)]
+    assert line_changes(old, new) == [(n, n + 1, n, n + 1) for n in range(5, 30_000, 10)]

@@ -5,18 +5,17 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self
 
 from tare.agent.session import Session
-from tare.schema.entries import Checkpoint, Entry, Notice
+from tare.schema.entries import Checkpoint, Entry
 from tare.schema.errors import TareError
-from tare.schema.ports import Approval, Verdict
 
 if TYPE_CHECKING:
     from tare.workspace.checkpoints import Restored
 
 
 class Watch:
-    """Logs what changes while it is open.
+    """Logs what changes between `start` and its end.
 
-    It covers one tool call and starts over after an approval, so that what the user edits while
+    It covers one tool call from the moment that is permitted, so that what the user edits while
     the model thinks or a question waits is never taken for the agent's work.
     """
 
@@ -24,26 +23,18 @@ class Watch:
         self._session, self._enabled = session, enabled
         self._before: str | None = None
 
-    async def __aenter__(self) -> Self:
+    async def start(self) -> None:
         self._before = await self._take()
+
+    async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        before = self._before
-        if before is None or (after := await self._take()) in (before, None):
-            return
-        assert after
-        session = self._session
-        changes = await asyncio.to_thread(session.bench.checkpoints.changes, (before, after))
-        for keeper in {session, session.top}:
-            keeper.append(Checkpoint(before=before, after=after, changes=changes))
-
-    async def approve(self, approval: Approval) -> Verdict:
-        self._before = None
-        verdict = await self._session.approve(approval)
-        if verdict.decision != "deny":
-            self._before = await self._take()
-        return verdict
+        session, before = self._session, self._before
+        if before and (after := await self._take()) and after != before:
+            changes = await asyncio.to_thread(session.bench.checkpoints.changes, (before, after))
+            for keeper in {session, session.top}:
+                keeper.append(Checkpoint(before=before, after=after, changes=changes))
 
     async def _take(self) -> str | None:
         if not self._enabled:
@@ -52,10 +43,7 @@ class Watch:
         try:
             return await asyncio.to_thread(top.bench.checkpoints.take)
         except TareError as error:
-            self._enabled = False
-            text = f"/diff and /rewind cannot cover these changes. {error}"
-            if not any(isinstance(it, Notice) and it.text == text for it in top.log.entries):
-                top.append(Notice(text=text))
+            top.tell_once(f"/diff and /rewind cannot cover these changes. {error}")
             return None
 
 
@@ -66,5 +54,6 @@ def spans_of(entries: Iterable[Entry]) -> list[tuple[str, str]]:
 async def take_back(session: Session, entries: Iterable[Entry]) -> "Restored":
     """Undo the changes among these entries. That is a change too, so it can be undone in turn."""
     bench = session.bench
-    async with Watch(session):
+    async with Watch(session) as watch:
+        await watch.start()
         return await asyncio.to_thread(bench.checkpoints.restore, spans_of(entries), bench.editor)

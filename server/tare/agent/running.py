@@ -13,10 +13,9 @@ from tare.agent.session import Session
 from tare.context.origins import Origins
 from tare.schema import entries as e
 from tare.schema.blocks import Context, Origin
-from tare.schema.errors import explain
-from tare.schema.ports import Approver
 from tare.schema.prompt import CallPiece
 from tare.schema.text import head_and_tail
+from tare.tools.read import note_seen
 from tare.tools.tool import Frame, Tool
 from tare.tools.toolbox import run_tool
 
@@ -57,7 +56,7 @@ async def run_live(
     work: Callable[[Frame], Awaitable[e.Outcome]],
     log: Callable[[e.Outcome], e.Entry],
     *,
-    approver: Approver | None = None,
+    watch: Watch | None = None,
     seen: dict[str, str] | None = None,
 ) -> None:
     """Stream a tool's output, then log its outcome; if it is stopped, what it had printed."""
@@ -76,7 +75,7 @@ async def run_live(
         root=bench.root,
         config=bench.settings().config,
         editor=bench.editor,
-        approver=approver or session,
+        approver=session,
         blobs=session.log.blobs,
         mode=session.mode,
         seen={} if seen is None else seen,
@@ -86,6 +85,7 @@ async def run_live(
         max_characters=limit,
         on_output=on_output,
         grants=session.toolbox.grants,
+        before_change=(watch or Watch(session, enabled=False)).start,
     )
     landed: list[str] = []
     try:
@@ -121,8 +121,7 @@ class _Step:
                     raise failures.exceptions[0] from None
             else:
                 for call in group:
-                    # A sub-agent's own calls are watched one by one.
-                    await self._run(call, changes_files=call.tool != "delegate")
+                    await self._run(call, changes_files=True)
 
     def log(self, call: Origin, outcome: e.Outcome) -> e.Entry:
         self.outcomes[call.id] = outcome
@@ -138,7 +137,7 @@ class _Step:
                 call.label,
                 lambda frame: self._outcome(call, frame),
                 lambda outcome: self.log(call, outcome),
-                approver=watch,
+                watch=watch,
                 seen=self.seen,
             )
 
@@ -154,10 +153,7 @@ class _Step:
             return e.Outcome(text=text, is_error=True)
         part = self.reply.parts[int(call.id.partition(".")[2]) - 1]
         assert isinstance(part, e.ToolCall)
-        try:
-            return await run_tool(tool, part.arguments, frame)
-        except Exception as error:  # One tool's fault must not end the turn.
-            return e.Outcome(text=explain(error), is_error=True)
+        return await run_tool(tool, part.arguments, frame)
 
     def _tool(self, call: Origin) -> Tool | None:
         served = (tool for tools in self.session.tools().values() for tool in tools)
@@ -172,10 +168,13 @@ class _Step:
 
 
 def _seen(context: Context) -> dict[str, str]:
-    """The version of each file that the model was last shown."""
+    """The version of each file that the model knows whole."""
     seen: dict[str, str] = {}
+    reached: dict[tuple[str, str], int] = {}
     for origin in sorted((b.origin for b in context.blocks), key=lambda it: it.entry.id):
-        for shown in (origin.file, *(origin.outcome.changes if origin.outcome else ())):
-            if shown and shown.digest:
-                seen[shown.path] = shown.digest
+        if origin.file:
+            note_seen(origin.file, seen, reached)
+        for change in origin.outcome.changes if origin.outcome else ():
+            if change.digest:
+                seen[change.path] = change.digest
     return seen

@@ -14,7 +14,17 @@ from tare.context.history import branch_of, choices_of, sources_of, standing_of
 from tare.context.origins import Origins
 from tare.context.scale import Scale
 from tare.schema.blocks import Context
-from tare.schema.entries import Compaction, Entry, EntryT, Fold, Mode, Reply, Snapshot, Source
+from tare.schema.entries import (
+    Compaction,
+    Entry,
+    EntryT,
+    Fold,
+    Mode,
+    Notice,
+    Reply,
+    Snapshot,
+    Source,
+)
 from tare.schema.ports import Approval, Blobs, Verdict
 from tare.session.blobs import UnsavedBlobs
 from tare.session.log import Log
@@ -36,7 +46,7 @@ class Delegated:
 class Session:
     def __init__(self, bench: Workbench, log: Log, delegated: Delegated | None = None) -> None:
         self.bench, self.log, self.delegated = bench, log, delegated
-        self.id = log.id
+        self.id, log.secrets = log.id, bench.known_secrets()
         self.top: Session = delegated.parent if delegated else self
         """The session that the user sees, answers for and pays for."""
         self.toolbox: Toolbox = delegated.parent.toolbox if delegated else Toolbox()
@@ -63,6 +73,10 @@ class Session:
         """Log a user's act, after any changed sources, whose ids the user may have seen."""
         await self.commit_sources()
         return self.append(entry)
+
+    def tell_once(self, text: str) -> None:
+        if not any(type(it) is Notice and it.text == text for it in self.log.entries):
+            self.append(Notice(text=text))
 
     def refresh(self) -> None:
         if self.log.refresh():

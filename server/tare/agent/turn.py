@@ -12,6 +12,7 @@ from tare.agent.session import Session, StopReason
 from tare.context.cache import is_cold
 from tare.context.history import branch_of, last_reply
 from tare.context.pruning import plan_prune
+from tare.context.split import head_weight
 from tare.schema import entries as e
 from tare.schema.blocks import Context
 from tare.schema.errors import TareError
@@ -104,6 +105,8 @@ class Turn:
         session, model = self.session, context.profile.model
         facts, budget = session.scale(model).facts, session.bench.settings().config.context.budget
         limit = compaction.limit_of(context, facts, budget)
+        if budget < head_weight(context) < facts.window:
+            session.tell_once(compaction.why_still_large(context, budget))
         if overflowed:  # The provider knows better than the estimate.
             limit = min(limit, context.estimated * 3 // 4)
         if overflowed or (self._may_compact and context.estimated > limit):

@@ -22,15 +22,10 @@ _INTERRUPTED = 128 + signal.SIGINT
 class _Watcher:
     def __init__(self) -> None:
         self.activity = "working"
-        self.own_output = ""
-        """Of a `!command`, which is its answer."""
 
     def hear(self, news: News) -> None:
         if isinstance(news, TranscriptChanged):
             self.activity = news.status.activity or "working"
-            for item in (placed.item for placed in news.placed):
-                if item.kind in ("command", "output") and not item.live:
-                    self.own_output = item.text
 
 
 async def one_turn(
@@ -53,8 +48,6 @@ async def one_turn(
             note(f"Your message is kept in session {reference.session_id}.")
             return 1
         answer = sent.text or _command_answer(sent)
-        if text.lstrip().startswith("!"):
-            answer = watcher.own_output
         if sent.stop_reason != "endTurn":
             note(f"The turn stopped early: {sent.stop_reason}.")
         if as_json:
@@ -65,7 +58,7 @@ async def one_turn(
 
             inspection = await inspector.inspect(app, reference)
             show(Inspector(inspection, everything=sent.message == "all", more="/context all"))
-        elif sent.text and sys.stdout.isatty():
+        elif sent.text and sys.stdout.isatty() and not text.lstrip().startswith("!"):
             from tare.cli.views.markdown import Markdown
 
             show(Markdown(answer))

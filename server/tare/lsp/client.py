@@ -66,13 +66,14 @@ class Client:
         self.server.window_show_message(types.ShowMessageParams(type=kind, message=text))
 
     async def approve(self, approval: Approval) -> Verdict:
-        asked = self.server.protocol.send_request_async(
-            "tare/approval/request", approval.model_dump()
-        )
+        protocol, request = self.server.protocol, f"approval-{approval.id}"
+        asked = protocol.send_request_async("tare/approval/request", approval.model_dump(), request)
         try:
             return Verdict.model_validate(await asked)
         except asyncio.CancelledError:
+            # Some editors, Neovim among them, do not pass a server's cancellation on.
             self._notify("tare/approval/withdrawn", Withdrawn(id=approval.id))
+            self._notify(types.CANCEL_REQUEST, Withdrawn(id=request))
             raise
         except (JsonRpcException, ValidationError):
             return Verdict(decision="deny", reason="The editor gave no answer.")

@@ -137,7 +137,11 @@ async def _run_own_command(session: Session, text: str) -> Sent:
     if not command:
         raise TareError("Give a command: !ls shows its output to the model, and !!ls only to you.")
 
+    printed = ""
+
     def log(outcome: e.Outcome) -> e.Entry:
+        nonlocal printed
+        printed = outcome.text
         if private:
             return session.append(e.Notice(kind="command", text=f"$ {command}\n{outcome.text}"))
         told = outcome.model_copy(update={"text": f"[The user ran] {command}\n{outcome.text}"})
@@ -155,7 +159,7 @@ async def _run_own_command(session: Session, text: str) -> Sent:
         )
 
     await session.jobs.run(run, exclusive=False)
-    return Sent()
+    return Sent(text=printed)
 
 
 def _last_words(session: Session, first: int) -> str:

@@ -7,14 +7,17 @@ import tempfile
 from pathlib import Path
 
 from tare.schema.errors import TareError
+from tare.session.lines import without_keys
 
 
 class BlobFolder:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.secrets: frozenset[str] = frozenset()
 
     def put(self, data: bytes) -> str:
         """Returns once the data is on disk, so that no entry can name a missing file."""
+        data = without_keys(data, self.secrets)
         name = hashlib.sha256(data).hexdigest()
         if not (self.folder / name).exists():
             make_private_folder(self.folder)

@@ -1,5 +1,6 @@
 """Entries in words, for the tree, the session list and search."""
 
+import re
 from collections.abc import Sequence
 
 from tare.schema import entries as e
@@ -10,7 +11,9 @@ def title(entries: Sequence[e.Entry]) -> str:
     for entry in reversed(entries):
         if isinstance(entry, e.Choice) and entry.title:
             return entry.title
-    first = next((entry.text for entry in entries if isinstance(entry, e.UserMessage)), "")
+    messages = (entry.text for entry in entries if isinstance(entry, e.UserMessage))
+    # An imported transcript may open with the other agent's slash commands.
+    first = next((text for text in messages if not re.fullmatch(r"/[\w-]+\s*", text)), "")
     return one_line(first, 60) or "New session"
 
 

@@ -20,10 +20,14 @@ def encode(record: Stored, secrets: Iterable[str] = ()) -> bytes:
     line = json.dumps(
         record.model_dump(exclude_none=True), ensure_ascii=False, separators=(",", ":")
     )
+    return without_keys(well_formed(line).encode(), secrets) + b"\n"
+
+
+def without_keys(data: bytes, secrets: Iterable[str]) -> bytes:
     for secret in secrets:
         if len(secret) >= _SHORTEST_SECRET:
-            line = line.replace(secret, "[redacted key]")
-    return well_formed(line).encode() + b"\n"
+            data = data.replace(well_formed(secret).encode(), b"[redacted key]")
+    return data
 
 
 def decode(line: bytes) -> tuple[Entry | None, bool]:

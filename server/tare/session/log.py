@@ -27,8 +27,6 @@ class Log:
         self.offsets: dict[int, int] = {}
         """Where each entry's line starts."""
         self.warnings: list[str] = []
-        self.secrets: frozenset[str] = frozenset()
-        """Kept out of all that is appended."""
         self._read = 0
         self._lines = 1
         self._highest = 0
@@ -57,6 +55,15 @@ class Log:
     @property
     def id(self) -> str:
         return self.path.stem
+
+    @property
+    def secrets(self) -> frozenset[str]:
+        """Kept out of all that is stored."""
+        return self.blobs.secrets
+
+    @secrets.setter
+    def secrets(self, secrets: frozenset[str]) -> None:
+        self.blobs.secrets = secrets
 
     @property
     def saved(self) -> bool:

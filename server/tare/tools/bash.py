@@ -110,6 +110,7 @@ class Bash(TypedTool[BashArguments]):
     async def act(self, arguments: BashArguments, frame: Frame) -> Outcome:
         check_command(arguments.command)
         await permit_command(frame, arguments.command)
+        await frame.before_change()
         if arguments.background:
             return await self._shell.start_job(arguments.command, frame)
         return await self._shell.run(arguments.command, frame, arguments.timeout)

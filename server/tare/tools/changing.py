@@ -68,6 +68,7 @@ async def change_file(
     after = _view(draft.exact)
     diff = await asyncio.to_thread(_diff, old.name, before, after)
     await permit_edit(frame, tool, name, diff, before, after)
+    await frame.before_change()
     problems = await frame.editor.diagnostics(old.path) if before is not None else []
     if await asyncio.to_thread(_look, frame, name) != old:
         raise TareError(f"Not done: {old.name} changed in the meantime. Read it again.")

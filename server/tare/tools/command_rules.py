@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from tare.tools.git_rules import files_shown
-from tare.tools.guards import read_guard
+from tare.tools.guards import OUTSIDE, read_guard
 from tare.tools.named_paths import MAX_MATCHES, expand, named_guards, reached_guards
 from tare.tools.read_only import files_read
 from tare.tools.shell_syntax import Word, named_words, simple_commands
@@ -39,7 +39,8 @@ class Ruling:
     prefixes: tuple[str, ...] = ()
     """The rules that would allow it; none if no rule can."""
     guard: str | None = None
-    """Why it is not routine: `.env usually holds secrets`."""
+    """Why no rule can allow it: `.env usually holds secrets`."""
+    routine: bool = True
 
 
 def looks_read_only(command: str) -> bool:
@@ -65,8 +66,13 @@ def judge(command: str, root: Path, allowed: Iterable[str], environment: dict[st
         (guard for word in named for at in folders for guard in named_guards(word, at, root)),
         *(reached_guards(words, at, root, environment) for words in pending for at in folders),
     )
-    if guard := next(guards, None):
-        return Ruling(guard=guard)
+    outside = None
+    for guard in guards:
+        if not guard.endswith(OUTSIDE):
+            return Ruling(guard=guard, routine=False)
+        outside = outside or guard
+    if outside:  # Builds use /tmp and the like, but a plain read is held to the rule for `read`.
+        return Ruling(guard=outside, routine=not looks_read_only(command))
     if commands is None:
         return Ruling()
     rules = [_texts(one[0]) for rule in allowed if (one := simple_commands(rule)) and len(one) == 1]

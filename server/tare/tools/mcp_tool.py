@@ -55,6 +55,7 @@ class McpTool:
 
     async def run(self, arguments: dict[str, Any], frame: Frame) -> Outcome:
         await permit_tool(frame, self.spec.name, arguments, self._read_only)
+        await frame.before_change()
         return await asyncio.to_thread(_outcome, await self._call(self._name, arguments), frame)
 
 

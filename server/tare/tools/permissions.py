@@ -92,7 +92,7 @@ async def permit_command(frame: Frame, command: str) -> None:
         tool="bash",
         title=f"Run this command? {ruling.guard}." if ruling.guard else "Run this command?",
         detail=command,
-        routine=ruling.guard is None,
+        routine=ruling.routine,
         options=_options(
             session=None if ruling.guard else f"Yes, allow {shown or 'it'} for this session",
             always=f"Yes, always allow {shown} in this project" if prefixes else None,

@@ -1,7 +1,7 @@
 """What a tool is, and what it is given to work with."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -51,8 +51,9 @@ class Frame:
     """Longer output is cut to its head and tail."""
     on_output: Callable[[str], None]
     """Streams a running command's output to the client."""
-    grants: Grants = field(default_factory=Grants)
-    """Pass the session's `Toolbox.grants`, or an answer "for this session" is forgotten."""
+    grants: Grants
+    before_change: Callable[[], Awaitable[None]]
+    """To be awaited once a change is permitted and before it is made, for the checkpoint."""
 
 
 class Tool(Protocol):

@@ -1,10 +1,13 @@
 """Comparing versions of a text by lines: hunks, following a range, and three-way merges."""
 
 import difflib
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 Lines = Sequence[str]
+
+_MOST_PAIRS = 1_000_000
 
 
 class Change(NamedTuple):
@@ -20,12 +23,28 @@ def line_changes(old: Lines, new: Lines) -> list[Change]:
     # difflib is quadratic at worst, and most edits leave both ends of a file alone.
     head = _shared(old, new)
     tail = _shared(old[head:][::-1], new[head:][::-1])
-    middles = old[head : len(old) - tail], new[head : len(new) - tail]
-    return [
-        Change(*(head + place for place in places))
-        for tag, *places in difflib.SequenceMatcher(None, *middles).get_opcodes()
-        if tag != "equal"
-    ]
+    before, after = old[head : len(old) - tail], new[head : len(new) - tail]
+    if len(before) * len(after) <= _MOST_PAIRS:
+        opcodes = difflib.SequenceMatcher(None, before, after).get_opcodes()
+        found = [Change(*places) for tag, *places in opcodes if tag != "equal"]
+    elif anchor := _anchor(before, after):
+        found = line_changes(before[: anchor[0]], after[: anchor[1]])
+        found += _moved(line_changes(before[anchor[0] :], after[anchor[1] :]), *anchor)
+    else:
+        found = [Change(0, len(before), 0, len(after))]
+    return _moved(found, head, head)
+
+
+def _anchor(old: Lines, new: Lines) -> tuple[int, int] | None:
+    """Where to divide a large comparison: at the middle one of the lines that each has once."""
+    in_old, in_new = Counter(old), Counter(new)
+    unique = [at for at, line in enumerate(old) if in_old[line] == 1 == in_new[line]]
+    middle = unique[len(unique) // 2] if unique else None
+    return None if middle is None else (middle, new.index(old[middle]))
+
+
+def _moved(changes: list[Change], old: int, new: int) -> list[Change]:
+    return [Change(a + old, b + old, c + new, d + new) for a, b, c, d in changes]
 
 
 def hunks(old: Lines, new: Lines, context: int, first: tuple[int, int] = (1, 1)) -> str:

@@ -49,7 +49,7 @@ class Sent(Wire):
 
     stop_reason: StopReason = "endTurn"
     text: str = ""
-    """The turn's last words, which the transcript has already shown."""
+    """The turn's last words or a `!command`'s output, which the transcript has already shown."""
     message: str | None = None
     """To show."""
     format: Literal["text", "diff", "json"] = "text"
