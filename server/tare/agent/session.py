@@ -134,6 +134,12 @@ class Session:
         """The next request. Changed sources are in it as they will be logged, but are not yet."""
         return await self._assemble(model, look_ahead=True)
 
+    async def recent_context(self) -> Context:
+        """For what must answer at once: the last one, if the next is still being weighed."""
+        if self._latest and self._assembling.locked():
+            return self._latest[1]
+        return await self.context()
+
     async def logged_context(self, model: str | None = None) -> Context:
         """The context of the log exactly as it stands, which is all that a call may send."""
         return await self._assemble(model, look_ahead=False)

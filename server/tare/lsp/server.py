@@ -116,6 +116,8 @@ def build() -> TareServer:
 def serve() -> None:
     """Speak LSP on standard input and output until the editor leaves."""
     logging.disable()  # Libraries log tracebacks, which editors show to their users.
+    # A hover gives up the interpreter at each `stat`; beside a busy thread, each wait is this long.
+    sys.setswitchinterval(0.0005)
     server = build()
     server.protocol.set_writer(StdoutWriter(sys.stdout.buffer))
     sys.stdout = sys.stderr  # A stray print must not corrupt the stream.

@@ -52,7 +52,7 @@ async def files_in_context(app: App, params: SessionRef) -> Files:
 
 async def weigh_file(session: Session, file: Path, *, named: bool = False) -> FileWeight:
     """One line on a file. `named` is for a file other than the one that the user is in."""
-    context = await session.context()
+    context = await session.recent_context()
 
     def weigh() -> FileWeight:
         bench, scale = session.bench, session.scale(context.profile.model)

@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -41,13 +42,10 @@ def user_file() -> Path:
 
 def load(root: Path) -> Settings:
     """The identical object for as long as no file changes."""
-    user = user_file()
-    own = [user.with_name("mcp.json"), user]
-    if extra := os.environ.get("TARE_CONFIG"):
-        own.append(Path(extra).expanduser())
-        if not own[-1].exists():
-            raise TareError(f"$TARE_CONFIG names {extra}, which is missing. Correct or unset it.")
-    project = [path for path in (root / ".mcp.json", root / ".tare/config.toml") if path not in own]
+    extra = os.environ.get("TARE_CONFIG")
+    own, project = _files(root, places.config_folder(), extra)
+    if extra and not own[-1].exists():
+        raise TareError(f"$TARE_CONFIG names {extra}, which is missing. Correct or unset it.")
     stamps = [(path, stamp(path)) for path in own + project]
     if root not in _loaded or _loaded[root][0] != stamps:
         _loaded[root] = stamps, _combine(root, own, project)
@@ -80,6 +78,14 @@ def revoke(root: Path, rule: str) -> bool:
                 saved[kind].remove(rule)
                 found = True
     return found
+
+
+@cache
+def _files(root: Path, folder: Path, extra: str | None) -> tuple[list[Path], list[Path]]:
+    """The user's own and the project's. Making the paths costs more than looking at the files."""
+    own = [folder / "mcp.json", folder / "config.toml"]
+    own += [Path(extra).expanduser()] if extra else []
+    return own, [it for it in (root / ".mcp.json", root / ".tare/config.toml") if it not in own]
 
 
 def _combine(root: Path, own: list[Path], project: list[Path]) -> Settings:

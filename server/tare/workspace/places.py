@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -31,4 +32,9 @@ def workspace_folder(root: Path) -> Path:
 
 def _home() -> Path | None:
     home = os.environ.get("TARE_HOME")
-    return Path(home).expanduser().resolve() if home else None
+    return _resolved(home) if home else None
+
+
+@cache
+def _resolved(folder: str) -> Path:
+    return Path(folder).expanduser().resolve()
