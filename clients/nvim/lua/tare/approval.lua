@@ -26,7 +26,7 @@ local M = {}
 ---@field approval tare.Approval
 ---@field thread thread The request's, which waits for the verdict.
 ---@field buf? integer
----@field rung? boolean The user has been notified.
+---@field known? boolean The user has been notified of it, or has been to it.
 
 local KEYS = { once = "y", session = "s", always = "a", deny = "n" }
 local DIFF_GROUPS = { ["+"] = "Added", ["-"] = "Removed", ["@"] = "TareHint" }
@@ -127,9 +127,8 @@ function M.refresh()
   local new = not scratch.window(question.buf)
   local win = layout.panel(question.buf)
   if not win then
-    scratch.hide(question.buf)
-    if not question.rung then
-      question.rung = true
+    if not question.known then
+      question.known = true
       notes.ring(question.approval.title, " Answer with :Tare approve")
     end
   elseif new then
@@ -147,6 +146,7 @@ function M.focus()
   layout.open()
   local win = scratch.window(queue[1].buf)
   if win then
+    queue[1].known = true
     vim.cmd.stopinsert()
     vim.api.nvim_set_current_win(win)
   end

@@ -94,10 +94,11 @@ end
 ---@param screen integer The window's width.
 ---@return tare.Line[] lines
 ---@return table<integer, tare.Target> targets By line number.
+---@return integer[] tools The lines of the tool definitions.
 function M.render(inspection, screen)
   local width = math.min(math.max(screen - 26, 40), 90)
   local bar, legend = bar_and_legend(inspection, width)
-  local lines, targets = {}, {}
+  local lines, targets, tools = {}, {}, {}
   ---@param words string
   ---@param group? string
   local function add(words, group)
@@ -134,10 +135,13 @@ function M.render(inspection, screen)
         table.insert(lines, block_line(row, suggested[row.id], width))
         local withheld = row.state == "excluded" or row.state == "pruned"
         targets[#lines] = { id = row.id, withheld = withheld, is_block = true }
+        if section.id == "tools" then
+          table.insert(tools, #lines)
+        end
       end
     end
   end
-  return lines, targets
+  return lines, targets, tools
 end
 
 return M

@@ -27,6 +27,9 @@ local from = 0
 local shown
 ---@type table<integer, tare.Target>
 local targets = {}
+--- The lines of the tool definitions. They start out folded, or they would fill the first screen.
+---@type integer[]
+local tools = {}
 
 --- One request at a time: if it is wanted again meanwhile, it is made once more afterwards.
 ---@param ask fun(finished: fun())
@@ -52,9 +55,13 @@ end
 ---@return "exclude"|"include" action
 ---@return string[] ids
 local function change()
-  local first, last = vim.fn.line("v"), vim.fn.line(".")
+  local here, there = vim.fn.line("."), vim.fn.line("v")
+  local first, last = math.min(here, there), math.max(here, there)
+  -- As for any operator, a closed fold counts whole.
+  first = vim.fn.foldclosed(first) == -1 and first or vim.fn.foldclosed(first)
+  last = math.max(last, vim.fn.foldclosedend(last))
   local ids = { exclude = {}, include = {} }
-  for line = math.min(first, last), math.max(first, last) do
+  for line = first, last do
     local target = targets[line]
     if target then
       table.insert(ids[target.withheld and "include" or "exclude"], target.id)
@@ -82,7 +89,7 @@ local forecast = one_at_a_time(function(finished)
   end
   local subject = #ids == 1 and ids[1] or #ids .. " blocks"
   session.request("tare/context/forecast", { [action] = ids }, function(result)
-    tell(("%s · %s"):format(subject, result.text))
+    tell(("x to %s %s: %s"):format(action, subject, result.text))
     finished()
   end, function(err)
     tell(err.message)
@@ -98,9 +105,13 @@ local function show(latest)
   end
   local view = vim.api.nvim_win_call(win, vim.fn.winsaveview)
   local under_cursor = targets[view.lnum]
+  local unfolded = tools[2]
+    and vim.api.nvim_win_call(win, function()
+      return vim.fn.foldclosed(tools[1]) == -1
+    end)
   local lines
   shown = latest
-  lines, targets = inspection.render(latest, vim.api.nvim_win_get_width(win))
+  lines, targets, tools = inspection.render(latest, vim.api.nvim_win_get_width(win))
   scratch.paint(buf, lines)
   -- Lines come and go above it, and `x` must still mean the same block.
   for line, target in pairs(targets) do
@@ -109,6 +120,12 @@ local function show(latest)
     end
   end
   vim.api.nvim_win_call(win, function()
+    if tools[2] then
+      vim.cmd(("%d,%dfold"):format(tools[1], tools[#tools]))
+      if unfolded then
+        vim.cmd(tools[1] .. "foldopen")
+      end
+    end
     vim.fn.winrestview(view)
   end)
   scratch.caption(win, "Context", HINT)
@@ -143,11 +160,13 @@ end
 
 local function create()
   buf, footer = scratch.buffer("tare://context"), scratch.buffer("tare://forecast")
-  targets = {}
+  targets, tools = {}, {}
   scratch.map(buf, { "n", "x" }, "x", "exclude or include", toggle)
   scratch.map(buf, "n", "<CR>", "open this block's text", function()
     local target = targets[vim.fn.line(".")]
-    if target and target.is_block then
+    if vim.fn.foldclosed(".") ~= -1 then
+      vim.cmd.foldopen()
+    elseif target and target.is_block then
       require("tare.views").block(target.id)
     end
   end)
@@ -213,9 +232,17 @@ function M.open(modifiers)
   else
     from = vim.api.nvim_get_current_win()
     vim.cmd(("%s sbuffer %d"):format((modifiers or "") == "" and "tab" or modifiers, buf))
-    scratch.dress(vim.api.nvim_get_current_win(), { wrap = false, cursorline = true })
+    scratch.dress(vim.api.nvim_get_current_win(), {
+      wrap = false,
+      cursorline = true,
+      foldenable = true,
+      foldmethod = "manual",
+      foldtext = [["  ▸ za lists them"]],
+      winhighlight = "Folded:TareHint",
+    })
+    tools = {}
     local below = vim.api.nvim_open_win(footer, false, { split = "below", height = 2 })
-    scratch.dress(below, { winfixheight = true, fillchars = "eob: " })
+    scratch.dress(below, { winfixheight = true })
   end
   refresh()
 end

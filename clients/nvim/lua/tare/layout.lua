@@ -8,6 +8,10 @@ local transcript = require("tare.transcript")
 
 local M = {}
 
+--- The buffers that have been shown as panels.
+---@type table<integer, true>
+local panels = {}
+
 ---@return boolean
 function M.visible()
   return transcript.window() ~= nil and prompt.window() ~= nil
@@ -41,15 +45,18 @@ function M.panel(buf)
   -- There may be no room, and no window can be opened from the command-line window.
   local opened, win = pcall(vim.api.nvim_open_win, buf, false, place)
   if opened then
+    panels[buf] = true
     scratch.dress(win, { winfixheight = true, winfixwidth = true, scrolloff = 0 })
     return win
   end
 end
 
 function M.close()
+  for buf in pairs(panels) do
+    scratch.hide(buf)
+  end
+  panels = {}
   prompt.hide()
-  require("tare.notes").refresh()
-  require("tare.approval").refresh()
   transcript.hide()
 end
 

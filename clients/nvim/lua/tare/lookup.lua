@@ -18,18 +18,29 @@ local function has_own_lookup()
       ~= vim.go.keywordprg
 end
 
----@return string
-local function keys()
-  local hover = "<Cmd>lua vim.lsp.buf.hover()<CR>"
+local function hover_or_look_up()
   if language_server_hovers() then
-    return hover
+    return vim.lsp.buf.hover()
   end
-  local float = vim.b.lsp_floating_preview
-  local shown = float and vim.api.nvim_win_is_valid(float)
-  local options = require("tare.config").options
-  local silent = options.hover == "off" or (options.hover == "first-line" and vim.fn.line(".") > 1)
-  local attached = vim.lsp.get_clients({ bufnr = 0, name = "tare" })[1]
-  return (shown or silent or not attached or has_own_lookup()) and "K" or hover
+  local count = vim.v.count > 0 and vim.v.count or ""
+  local function look_up()
+    vim.api.nvim_feedkeys(count .. "K", "in", false)
+  end
+  local float, tare =
+    vim.b.lsp_floating_preview, vim.lsp.get_clients({ bufnr = 0, name = "tare" })[1]
+  if not tare or has_own_lookup() or (float and vim.api.nvim_win_is_valid(float)) then
+    return look_up()
+  end
+  -- The hover may be switched off, or kept to the first line.
+  local function place()
+    return vim.lsp.util.make_position_params(0, tare.offset_encoding)
+  end
+  local asked = place()
+  tare:request("textDocument/hover", asked, function(_, hover)
+    if vim.fn.mode() == "n" and vim.deep_equal(asked, place()) then
+      (hover and vim.lsp.buf.hover or look_up)()
+    end
+  end, 0)
 end
 
 --- Replace the mapping that Neovim made, and no other.
@@ -37,7 +48,7 @@ end
 function M.share(buf)
   for _, mapping in ipairs(vim.api.nvim_buf_get_keymap(buf, "n")) do
     if mapping.lhs == "K" and mapping.desc == "vim.lsp.buf.hover()" then
-      vim.keymap.set("n", "K", keys, { buffer = buf, expr = true, desc = "Hover, or look up" })
+      vim.keymap.set("n", "K", hover_or_look_up, { buffer = buf, desc = "Hover, or look up" })
     end
   end
 end

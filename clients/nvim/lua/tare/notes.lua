@@ -39,7 +39,7 @@ local function lines()
 end
 
 function M.refresh()
-  local content = layout.visible() and lines() or {}
+  local content = lines()
   if #content == 0 then
     return scratch.hide(buf)
   end

@@ -94,7 +94,7 @@ end
 function M.open(above)
   local place = { split = "below", win = above, height = LOWEST + 1 }
   local win = vim.api.nvim_open_win(buffer(), false, place)
-  scratch.dress(win, { winfixheight = true, winfixwidth = true, fillchars = "eob: " })
+  scratch.dress(win, { winfixheight = true, winfixwidth = true })
 end
 
 ---@return string

@@ -116,6 +116,13 @@ function M.dress(win, options)
   for name, value in pairs(vim.tbl_extend("force", PLAIN, options or {})) do
     vim.wo[win][0][name] = value
   end
+  local fill = "eob: ,fold: "
+  -- A rule between the parts says more than their names, but one shared statusline is the user's.
+  if vim.o.laststatus ~= 3 then
+    vim.wo[win][0].statusline = "%#WinSeparator#%="
+    fill = fill .. (vim.o.ambiwidth == "single" and ",stl:─,stlnc:─" or "")
+  end
+  vim.wo[win][0].fillchars = (vim.go.fillchars .. "," .. fill):gsub("^,", "")
 end
 
 --- Set a winbar from text that may hold anything. The hint is the first to be cut.

@@ -19,6 +19,9 @@ M.root = vim.fn.getcwd()
 --- Who waits for the server to start; nil unless it is starting.
 ---@type { ready: fun(client: vim.lsp.Client), failed: tare.Failed }[]?
 local starting
+--- The id of the client that is starting or running.
+---@type integer?
+local id
 --- Neovim forgets the requests of a server that exits, so they are failed from here.
 ---@type table<table, tare.Failed>
 local unanswered = {}
@@ -67,7 +70,7 @@ local function lose(message)
   for _, waiter in ipairs(starting or {}) do
     table.insert(failures, waiter.failed)
   end
-  M.client, starting, unanswered = nil, nil, {}
+  M.client, id, starting, unanswered = nil, nil, nil, {}
   announce("TareStopped")
   for _, failed in ipairs(failures) do
     failed({ message = message })
@@ -76,8 +79,6 @@ end
 
 ---@param command string[]
 local function spawn(command)
-  local waiters = starting or {}
-  local id
   id = vim.lsp.start({
     name = "tare",
     cmd = command,
@@ -91,19 +92,24 @@ local function spawn(command)
       end
     end, HANDLERS),
     on_init = function(client)
+      if client.root_dir ~= M.root then -- The workspace has moved meanwhile.
+        client:stop()
+        return spawn(command)
+      end
       -- These serve the transcript alone. Many configs would switch a source file's folds or
       -- outline to any server that offers them.
       for _, provider in ipairs({ "foldingRange", "documentSymbol", "codeLens" }) do
         client.server_capabilities[provider .. "Provider"] = nil
       end
+      local waiters = starting
       M.client, starting = client, nil
       announce("TareStarted")
       for _, waiter in ipairs(waiters) do
         waiter.ready(client)
       end
     end,
-    on_exit = vim.schedule_wrap(function()
-      if starting == waiters or (M.client and M.client.id == id) then
+    on_exit = vim.schedule_wrap(function(_, _, exited)
+      if exited == id then
         lose("Tare's server stopped. Try again to restart it; :checkhealth tare may say why.")
       end
     end),

@@ -130,7 +130,6 @@ local function dress(win)
     foldenable = true,
     foldmethod = "manual",
     foldtext = "v:lua.require'tare.transcript'.fold_text()",
-    fillchars = "fold: ,eob: ",
     winhighlight = "Folded:Normal",
     smoothscroll = true,
     scrolloff = 0,
