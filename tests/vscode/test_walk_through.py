@@ -5,8 +5,11 @@ import re
 from playwright.sync_api import expect
 
 from tests.fakes.script import Reply
+from tests.vscode.window import SLOW
 
-SOURCE = "def total(rows):\n    return sum(row.price for row in rows)\n"
+pytestmark = SLOW
+
+SOURCE = "def total(rows):\n    return sum(row.price for row in rows)\n" + "# Sums it.\n" * 20
 
 
 def test_the_agent_reads_the_buffer_and_its_edit_is_approved_and_undone(vscode, fake, home, root):
@@ -17,7 +20,7 @@ def test_the_agent_reads_the_buffer_and_its_edit_is_approved_and_undone(vscode, 
     window = vscode().open(root, file)
     chat, page = window.show_chat(), window.page
 
-    expect(window.hover("total")).to_contain_text(re.compile(r"Tare: ~?\d+ tokens"))
+    expect(window.hover("total")).to_contain_text(re.compile(r"Tare:\s~?\d+\stokens"))
     expect(window.weight).to_contain_text(re.compile(r"\d+"))
 
     fake.say(calls=[("read", {"path": "orders.py"})])
@@ -46,7 +49,7 @@ def test_the_agent_reads_the_buffer_and_its_edit_is_approved_and_undone(vscode, 
 
     page.keyboard.press("Control+End")
     page.keyboard.insert_text("# not saved yet")
-    expect(chat.locator(".chip")).to_contain_text("orders.py:3")
+    expect(chat.locator(".chip")).to_contain_text("orders.py:23")
     chat.get_by_label("Leave the active file out").click()
     fake.say(calls=[("read", {"path": "orders.py"})])
     fake.say("I see a comment.")
@@ -54,6 +57,16 @@ def test_the_agent_reads_the_buffer_and_its_edit_is_approved_and_undone(vscode, 
     assert "# not saved yet" not in fake.requests[-2].text + file.read_text()
     assert "# not saved yet" in fake.requests[-1].text
     expect(window.entries("attachment")).to_have_count(1)
+
+    inspector = window.inspect()
+    inspector.get_by_role("button", name="Show", exact=True).click()
+    expect(inspector.locator(".block")).to_have_text([re.compile("orders.py has changed since")])
+    inspector.get_by_role("button", name="Exclude it").click()
+    expect(window.entries("toolResult").first).to_have_attribute("data-state", "excluded")
+    inspector.locator(".plot").press("ArrowLeft")
+    expect(inspector.locator(".reading")).to_contain_text("reported")
+    inspector.locator(".plot").press("Enter")
+    expect(window.editor).to_contain_text('"model"')
 
     window.open_file("settings.json")
     window.editor.click()
@@ -84,7 +97,7 @@ def test_what_is_excluded_stays_out_across_a_reload_and_a_compaction_is_undone(
     window.code_action("exclude the block that holds these lines")
     expect(routes).to_have_attribute("data-state", "excluded")
     expect(routes.locator(".tag")).to_have_text("excluded")
-    expect(page.locator(".lightBulbWidget, .codicon-gutter-lightbulb")).to_have_count(0)
+    expect(page.locator(".lightBulbWidget:visible, [class*=gutter-lightbulb]")).to_have_count(0)
 
     window.prompt.click()
     window.until(lambda: window.prompt.press("Control+i") or page.locator(".tab").count() == 2)

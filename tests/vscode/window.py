@@ -7,10 +7,16 @@ from contextlib import suppress
 from urllib.parse import quote, urlencode
 
 import psutil
+import pytest
 from playwright.sync_api import Error, expect
 
 PATIENCE = 60
 """Seconds to wait for any one thing, which only a failing test uses up."""
+
+
+SLOW = pytest.mark.timeout(900)
+"""The first test also builds the extension, on a machine that may be busy."""
+_POLL_MILLISECONDS = 50
 
 
 class Window:
@@ -26,7 +32,9 @@ class Window:
 
     def open(self, root=None, file=None):
         """A folder, a .code-workspace file or nothing; then the chat."""
-        query = {"ew": "true"} if root is None else {"folder" if root.is_dir() else "workspace": root}
+        query = (
+            {"ew": "true"} if root is None else {"folder" if root.is_dir() else "workspace": root}
+        )
         if file:
             remote = self._address.replace("http", "vscode-remote") + quote(file.as_posix())
             query["payload"] = json.dumps([["openFile", remote]])
@@ -48,16 +56,16 @@ class Window:
         deadline = time.monotonic() + PATIENCE
         while not (found := condition()):
             assert time.monotonic() < deadline, "Waited in vain"
-            self.page.evaluate("new Promise(requestAnimationFrame)")
+            self.page.wait_for_timeout(_POLL_MILLISECONDS)
         return found
 
     def view(self, name):
         def find():
             for frame in self.page.frames:
                 with suppress(Error):  # Frames come and go while a webview loads.
-                    if frame.locator(f"body[data-tare={name}] main").is_visible():
-                        if frame.frame_element().get_attribute("id") == "active-frame":
-                            return frame
+                    drawn = frame.locator(f"body[data-tare={name}] main").is_visible()
+                    if drawn and frame.frame_element().get_attribute("id") == "active-frame":
+                        return frame
             return None
 
         return self.until(find)

@@ -19,11 +19,14 @@ TARE = shutil.which("tare", path=Path(sys.executable).parent)
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 SETTINGS = {
     "chat.disableAIFeatures": True,
+    "editor.cursorBlinking": "solid",
+    "editor.minimap.enabled": False,
     "extensions.autoCheckUpdates": False,
     "extensions.ignoreRecommendations": True,
     "files.autoSave": "off",
     "git.enabled": False,
     "json.schemaDownload.enable": False,
+    "remote.autoForwardPorts": False,
     "telemetry.telemetryLevel": "off",
     "typescript.disableAutomaticTypeAcquisition": True,
     "workbench.secondarySideBar.defaultVisibility": "hidden",
@@ -53,7 +56,7 @@ class CodeServer:
     def window(self, folder, *, settings=(), tare=TARE, trusted=True, environment=(), **screen):
         """A window that has not been opened yet. `folder` is for VS Code's own files."""
         for scope, values in ("User", SETTINGS | dict(settings)), ("Machine", {"tare.path": tare}):
-            (folder / "data" / scope).mkdir(parents=True)
+            (folder / "data" / scope).mkdir(parents=True, exist_ok=True)
             (folder / "data" / scope / "settings.json").write_text(json.dumps(values))
         command, variables = self._command(folder, dict(environment))
         command += ["--bind-addr", "127.0.0.1:0", "--auth", "none", "--disable-proxy"]
@@ -70,7 +73,8 @@ class CodeServer:
     def _command(self, folder, environment):
         places = ["--config", folder / "config.yaml", "--user-data-dir", folder / "data"]
         quiet = ["--disable-telemetry", "--disable-update-check"]
-        own = {"EXTENSIONS_GALLERY": "{}", "XDG_DATA_HOME": str(folder / "xdg")}
+        # With VSCODE_CLI, extensions get this environment and not a login shell's.
+        own = {"VSCODE_CLI": "1", "EXTENSIONS_GALLERY": "{}", "XDG_DATA_HOME": str(folder / "xdg")}
         command = [*self._program, *places, "--extensions-dir", self._extensions, *quiet]
         return command, {**os.environ, **own, **environment}
 
@@ -81,9 +85,14 @@ def _browser_page(screen):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=find_browser(),
-            args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+            args=["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
         )
-        options = {"viewport": {"width": 1280, "height": 860}, "locale": "en-US", **screen}
+        options = {
+            "viewport": {"width": 1280, "height": 860},
+            "locale": "en-US",
+            "reduced_motion": "reduce",
+            **screen,
+        }
         context = browser.new_context(permissions=["clipboard-read", "clipboard-write"], **options)
         context.set_default_timeout(PATIENCE * 1000)
         yield context.new_page()

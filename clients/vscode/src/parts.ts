@@ -114,8 +114,9 @@ export class Parts {
     const { servers, chat } = this;
     return [
       servers.onPhase(async (server) => {
-        if (server.ready) await this.documents.reload(server);
-        else this.approvals.drop(server);
+        if (!server.ready) this.approvals.drop(server);
+        // The documents first: hover speaks of the session that was opened last.
+        if (server.ready) void this.documents.reload(server);
         if (server === chat.server) await chat.attach(server);
       }),
       chat.onLeft(({ server, sessionId }) => {

@@ -4,6 +4,7 @@ import { count } from "../shared/text";
 import { Checklist } from "./chat/Checklist";
 import { Composer } from "./chat/Composer";
 import { Log } from "./chat/Log";
+import { Markdown } from "./chat/Markdown";
 import { Question } from "./chat/Question";
 import { status, transcript } from "./chat/state";
 import { Welcome } from "./chat/Welcome";
@@ -77,7 +78,7 @@ function Dock(): JSX.Element {
         <div class="notice key">
           <Icon name="key" />
           <div class="notice-text">
-            {now.setup}
+            <Markdown text={now.setup} />
             <Run command="login" primary>
               Add an API key
             </Run>

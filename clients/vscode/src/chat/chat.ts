@@ -12,6 +12,8 @@ export class Chat {
   /** The sessions to go back to from a sub-agent's trace, the nearest last. */
   callers: string[] = [];
   private failure: string | undefined;
+  /** False while the transcript is one that the present server has not opened. */
+  private attached = false;
   private opening = 0;
   private readonly lastOpen = new Map<Server, string>();
   private readonly news = new vscode.EventEmitter<News>();
@@ -27,7 +29,7 @@ export class Chat {
   get phase(): Phase {
     if (!this.server.ready) return this.server.phase;
     if (this.failure) return { kind: "failed", reason: this.failure };
-    return { kind: this.transcript ? "ready" : "starting" };
+    return { kind: this.attached ? "ready" : "starting" };
   }
 
   get session(): { sessionId: string } {
@@ -35,11 +37,24 @@ export class Chat {
     return { sessionId: this.transcript.sessionId };
   }
 
+  /** Waits for a server that is starting, so that what is sent meanwhile is not refused. */
+  async started(): Promise<void> {
+    while (this.phase.kind === "starting") {
+      await new Promise<void>((resolve) => {
+        const listener = this.onMoved(() => {
+          listener.dispose();
+          resolve();
+        });
+      });
+    }
+  }
+
   /** Show a server's last session again, or a fresh one. */
   async attach(server: Server): Promise<void> {
     if (server !== this.server) this.transcript = undefined;
     this.server = server;
     this.failure = undefined;
+    this.attached = false;
     this.moved.fire();
     if (!server.ready) return;
     const last = this.lastOpen.get(server);
@@ -63,6 +78,7 @@ export class Chat {
     if (turn !== this.opening || server !== this.server) return;
     const previous = this.transcript?.sessionId;
     this.transcript = transcript;
+    this.attached = true;
     this.callers = callers;
     this.lastOpen.set(server, sessionId);
     this.news.fire({ type: "transcript", transcript });

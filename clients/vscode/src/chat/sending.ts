@@ -56,6 +56,7 @@ export class Sending {
   async send(message: Message): Promise<Answer> {
     let sent: Sent;
     try {
+      await this.chat.started();
       sent = await this.chat.server.request("tare/chat/send", { ...message, ...this.chat.session });
     } catch (error) {
       return failure(error);

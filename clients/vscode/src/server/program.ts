@@ -14,6 +14,7 @@ declare const SERVER_BUILD: string;
 
 const run = promisify(execFile);
 const WINDOWS = process.platform === "win32";
+const FINISHED = "installed";
 const PYTHONS = ["python3.12", "python3.13", "python3.14", "python3", "python", "py", "python3.11"];
 const SUITABLE = "import sys, venv, ensurepip; sys.exit(sys.version_info < (3, 11))";
 
@@ -44,35 +45,58 @@ async function suitablePython(): Promise<string> {
   throw new NoPython();
 }
 
+function inside(environment: string, name: string): string {
+  return join(environment, WINDOWS ? `Scripts/${name}.exe` : `bin/${name}`);
+}
+
 export class Program {
   private readonly storage: string;
-  private readonly environment: string;
-  private readonly finished: string;
+  /** How the folders of this release's environments begin. */
+  private readonly own: string;
 
   constructor(
     private readonly context: vscode.ExtensionContext,
     private readonly log: vscode.LogOutputChannel,
   ) {
     this.storage = context.globalStorageUri.fsPath;
-    this.environment = join(this.storage, `server-${SERVER_BUILD}`);
-    this.finished = join(this.environment, "installed");
+    this.own = join(this.storage, `server-${SERVER_BUILD}-`);
   }
 
   /** The command to start, or null while there is none. */
   async find(): Promise<string | null> {
     const chosen = vscode.workspace.getConfiguration("tare").get("path", "").trim();
-    if (!chosen) return existsSync(this.finished) ? this.installed("tare") : onPath("tare");
-    const found = await onPath(chosen.replace(/^~(?=[\\/])/, homedir()));
-    if (!found) throw new Error(`The setting tare.path names ${chosen}, which is not a program.`);
-    return found;
+    if (chosen) {
+      const found = await onPath(chosen.replace(/^~(?=[\\/])/, homedir()));
+      if (!found) throw new Error(`The setting tare.path names ${chosen}, which is not a program.`);
+      return found;
+    }
+    const installed = (await this.environments()).find((folder) => folder.startsWith(this.own));
+    return installed ? inside(installed, "tare") : onPath("tare");
   }
 
   /** Whether the user had an earlier release install its server. */
   async installedBefore(): Promise<boolean> {
-    return (await this.environments()).some((folder) => existsSync(join(folder, "installed")));
+    return (await this.environments()).length > 0;
   }
 
+  /** Into a new folder, since several windows may do this at once after an update. */
   async install(report: (step: string) => void): Promise<void> {
+    const [earlier, folder] = [
+      await this.environments(),
+      this.own + crypto.randomUUID().slice(0, 8),
+    ];
+    try {
+      await this.fill(folder, report);
+      await writeFile(join(folder, FINISHED), "");
+    } catch (error) {
+      await rm(folder, { recursive: true, force: true });
+      throw error;
+    }
+    // One that another window still runs cannot be removed on Windows; the next install tries again.
+    await Promise.allSettled(earlier.map((old) => rm(old, { recursive: true })));
+  }
+
+  private async fill(folder: string, report: (step: string) => void): Promise<void> {
     const carried = this.context.asAbsolutePath(join("dist", "server"));
     const wheels = (await readdir(carried)).filter((name) => name.endsWith(".whl"));
     const wanted = ["--constraint", "constraints.txt", ...wheels];
@@ -83,36 +107,26 @@ export class Program {
       this.log.info(stdout + stderr);
     };
 
-    await rm(this.environment, { recursive: true, force: true });
-    const python = this.installed("python");
+    const python = inside(folder, "python");
     const uv = await onPath("uv");
     const [making, fetching] = ["Making a Python environment", "Fetching the server's libraries"];
     if (uv) {
       // Python 3.12 counts Claude's tokens exactly; where none can be had, 3.11 will do.
       const make = (version: string): Promise<void> =>
-        step(making, uv, ["venv", "--no-project", "--python", version, this.environment]);
+        step(making, uv, ["venv", "--no-project", "--python", version, folder]);
       await make(">=3.12").catch(() => make(">=3.11"));
       await step(fetching, uv, ["pip", "install", "--compile-bytecode", "-p", python, ...wanted]);
     } else {
-      await step(making, await suitablePython(), ["-m", "venv", this.environment]);
+      await step(making, await suitablePython(), ["-m", "venv", folder]);
       await step(fetching, python, ["-m", "pip", "install", "--quiet", ...wanted]);
-    }
-    await writeFile(this.finished, "");
-  }
-
-  /** Delete the environments of other releases. */
-  async tidy(): Promise<void> {
-    for (const folder of await this.environments()) {
-      if (folder !== this.environment) await rm(folder, { recursive: true, force: true });
     }
   }
 
   private async environments(): Promise<string[]> {
     const names = existsSync(this.storage) ? await readdir(this.storage) : [];
-    return names.filter((name) => name.startsWith("server-")).map((n) => join(this.storage, n));
-  }
-
-  private installed(name: string): string {
-    return join(this.environment, WINDOWS ? `Scripts/${name}.exe` : `bin/${name}`);
+    return names
+      .filter((name) => name.startsWith("server-"))
+      .map((name) => join(this.storage, name))
+      .filter((folder) => existsSync(join(folder, FINISHED)));
   }
 }

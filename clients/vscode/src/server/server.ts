@@ -139,7 +139,7 @@ export class Server {
       },
     );
     for (const [method, listener] of Object.entries(this.listeners)) {
-      client.onRequest(method, (params) => listener(params as never, this));
+      client.onRequest<unknown, never>(method, (params) => listener(params as never, this));
       client.onNotification(method, (params) => void listener(params as never, this));
     }
     client.onNotification(

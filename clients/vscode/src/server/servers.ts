@@ -65,6 +65,7 @@ export class Servers {
   }
 
   async install(): Promise<void> {
+    if (!vscode.workspace.isTrusted) return;
     if (typeof this.launch !== "string" && this.launch.kind === "installing") return;
     try {
       await this.use({ kind: "installing", step: "Looking for Python" });
@@ -75,7 +76,6 @@ export class Servers {
       return this.use({ kind: "failed", reason: reason(error), command });
     }
     await this.restart();
-    await this.program.tidy();
   }
 
   stop(): Promise<void> {

@@ -7,8 +7,8 @@ export function Checklist({ text }: { text: string }): JSX.Element {
     .split("\n")
     .filter((line) => line.trim())
     .map((line) => {
-      const [, mark = " ", words = line] = /^\s*[-*] \[(.)\] (.*)/.exec(line) ?? [];
-      return { words, done: mark.toLowerCase() === "x", started: mark !== " " };
+      const [, mark, words = line] = /^\s*[-*] \[(.)\] (.*)/.exec(line) ?? [];
+      return { words, done: mark === "x", started: words.endsWith("(in progress)") };
     });
   const left = steps.filter(({ done }) => !done);
   const next = left.find(({ started }) => started) ?? left[0];

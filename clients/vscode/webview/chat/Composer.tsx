@@ -23,7 +23,7 @@ draft.subscribe((value) => keep({ draft: value }));
 async function submit(): Promise<void> {
   const text = draft.value;
   const pictures = text.startsWith("/") ? [] : images.value;
-  if (scene.value.phase.kind !== "ready" || !(text.trim() || pictures.length)) return;
+  if (!text.trim() && !pictures.length) return;
   draft.value = "";
   if (pictures.length) images.value = [];
   dismiss();
@@ -81,7 +81,7 @@ function Picker({
 
 function Controls(): JSX.Element {
   const now = status.value;
-  const { folder, phase } = scene.value;
+  const { folder } = scene.value;
   const empty = !draft.value.trim() && !images.value.length;
   return (
     <div class="controls">
@@ -117,7 +117,7 @@ function Controls(): JSX.Element {
         class="icon send"
         aria-label="Send"
         title={now?.running ? "Queue for the next call" : "Send"}
-        disabled={empty || phase.kind !== "ready"}
+        disabled={empty}
       >
         <Icon name="arrow-up" />
       </button>
@@ -168,7 +168,7 @@ export function Composer(): JSX.Element {
 
   /** True if the key was used. */
   function handle(
-    { key, shiftKey, ctrlKey, metaKey }: KeyboardEvent,
+    { key, shiftKey, ctrlKey, metaKey, repeat }: KeyboardEvent,
     field: HTMLTextAreaElement,
   ): boolean {
     const now = offered.value;
@@ -189,6 +189,7 @@ export function Composer(): JSX.Element {
     else if (key === "Escape" && status.value?.running) stop();
     else if (key === "Tab" && now) accept(now.at);
     else if (key !== "Enter") return false;
+    else if (repeat) return true;
     else if ((ctrlKey || metaKey) && question?.options[0] && !field.value)
       act("decide", question.id, { decision: question.options[0].decision });
     else if (!now || !accept(now.at)) field.form?.requestSubmit();

@@ -16,6 +16,14 @@ import { opened } from "./state";
 const LIVE_TAIL = 6000;
 const LONGEST_OPEN_DIFF = 1200;
 
+export interface Props {
+  item: Item;
+  index: number;
+  open: boolean;
+  /** Its label or its model is that of the item before it. */
+  repeats: boolean;
+}
+
 /** The user's and the model's words, events and errors are never folded. */
 function folds({ kind }: Item): boolean {
   return !["user", "assistant", "event", "error"].includes(kind);
@@ -105,39 +113,44 @@ function Body({ item }: { item: Item }): JSX.Element {
   );
 }
 
-function Content({
-  item,
-  open,
-  flip,
-}: {
-  item: Item;
-  open: boolean;
-  flip: () => void;
-}): JSX.Element {
-  const { kind, text, label, role } = item;
-  if (kind === "user")
+function Words({ item: { kind, text } }: { item: Item }): JSX.Element {
+  if (kind === "assistant") return <Markdown text={text} />;
+  if (kind === "user") {
     return (
       <div class="said">
         <Prose text={text} />
       </div>
     );
-  if (kind === "assistant") return <Markdown text={text} />;
-  if (!folds(item)) {
-    return (
-      <div class="remark" role={kind === "error" ? "alert" : undefined}>
-        {kind === "error" && <Icon name="error" />}
-        <span>{text || label}</span>
-      </div>
-    );
   }
   return (
+    <div class="remark" role={kind === "error" ? "alert" : undefined}>
+      {kind === "error" && <Icon name="error" />}
+      <span>{text}</span>
+    </div>
+  );
+}
+
+function Fold({ item, open, repeats, flip }: Props & { flip: () => void }): JSX.Element {
+  const { kind, text, label, role, tag, live } = item;
+  const icon = live ? "loading" : item.isError ? "error" : item.child ? "hubot" : ICONS[kind];
+  // Right under its call, a result says more by its first line than by the call's label.
+  const gist = repeats && kind === "toolResult" && /\S.{0,200}/.exec(text)?.[0];
+  return (
     <>
-      <button class="head" tabIndex={-1} aria-expanded={open} title={label} onClick={flip}>
-        <Icon
-          name={item.live ? "loading" : item.isError ? "error" : item.child ? "hubot" : ICONS[kind]}
-          spin={item.live}
-        />
-        <span class="label">{label || role}</span>
+      <button
+        class="head"
+        tabIndex={-1}
+        aria-expanded={open}
+        title={[label, item.detail].filter(Boolean).join("\n")}
+        onClick={flip}
+      >
+        <Icon name={icon} spin={live} />
+        <span class="label">{gist || label || role}</span>
+        {tag && (
+          <span class="tag label" title={tag}>
+            {tag}
+          </span>
+        )}
         <Icon name={open ? "chevron-down" : "chevron-right"} />
       </button>
       {open && <Body item={item} />}
@@ -145,16 +158,11 @@ function Content({
   );
 }
 
-export function Entry({
-  item,
-  index,
-  open,
-}: {
-  item: Item;
-  index: number;
-  open: boolean;
-}): JSX.Element {
-  const { id, kind, state, tag, detail, tokens, sentTokens } = item;
+export function Entry(props: Props): JSX.Element {
+  const { item, index, open, repeats } = props;
+  const { id, kind, state, tag, tokens, sentTokens } = item;
+  const detail = kind === "toolCall" && repeats && !open ? "" : item.detail;
+  const tagged = tag && !folds(item);
   function flip(): void {
     opened.value = new Map(opened.value).set(id, !open);
   }
@@ -182,17 +190,21 @@ export function Entry({
     >
       {item.isBlock && <Actions item={item} />}
       <div class="content">
-        <Content item={item} open={open} flip={flip} />
+        {folds(item) ? <Fold {...props} flip={flip} /> : <Words item={item} />}
       </div>
       {item.isBlock && (
         <span class="weight" title={`${id} · ${item.time} · ${weight}`}>
           {count(tokens)}
         </span>
       )}
-      {(tag || detail) && (
+      {(tagged || detail) && (
         <div class="under">
-          {tag && <span class="tag">{tag}</span>}
-          {detail && <span>{detail}</span>}
+          {tagged && <span class="tag">{tag}</span>}
+          {detail && (
+            <span class="label" title={detail}>
+              {detail}
+            </span>
+          )}
         </div>
       )}
     </article>

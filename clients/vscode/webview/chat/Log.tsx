@@ -7,17 +7,28 @@ import { listen } from "../host";
 import { Icon, IconButton } from "../parts/buttons";
 import { useRowFocus } from "../parts/rowKeys";
 import { Windowed } from "../parts/Windowed";
-import { Entry, startsOpen } from "./Entry";
+import { Entry, startsOpen, type Props } from "./Entry";
 import { opened, status, transcript } from "./state";
 
 const NEAR_THE_END = 24;
+const LOOK_BACK = 20;
 
 function atEnd({ scrollTop, scrollHeight, clientHeight }: HTMLElement): boolean {
   return scrollHeight - scrollTop - clientHeight < NEAR_THE_END;
 }
 
-function Row({ item, index, open }: { item: Item; index: number; open: boolean }): JSX.Element {
-  return useMemo(() => <Entry item={item} index={index} open={open} />, [item, index, open]);
+function repeats(items: Item[], index: number): boolean {
+  const item = items[index];
+  if (item?.kind !== "toolCall") return item?.label === items[index - 1]?.label;
+  const route = (detail = ""): string => detail.replace(/ · \$.*/, "");
+  const earlier = items.slice(Math.max(0, index - LOOK_BACK), index);
+  return (
+    route(item.detail) === route(earlier.findLast(({ detail, child }) => detail && !child)?.detail)
+  );
+}
+
+function Row(props: Props): JSX.Element {
+  return useMemo(() => <Entry {...props} />, Object.values(props));
 }
 
 export function Log({ items }: { items: Item[] }): JSX.Element {
@@ -101,6 +112,7 @@ export function Log({ items }: { items: Item[] }): JSX.Element {
                 key={item.id}
                 item={item}
                 index={index}
+                repeats={repeats(items, index)}
                 open={chosen.get(item.id) ?? startsOpen(item)}
               />
             )}

@@ -51,7 +51,10 @@ export function Question({ approval }: { approval: Scene["approvals"][number] })
             class={at ? "secondary" : "primary"}
             data-decision={decision}
             title={at ? undefined : "Ctrl+Enter or ⌘Enter in the empty prompt"}
-            onClick={() => decide(decision)}
+            // The second half of a double click would answer the next question.
+            onClick={({ detail: clicks }) => {
+              if (clicks < 2) decide(decision);
+            }}
           >
             {plain(label)}
           </button>
@@ -63,7 +66,9 @@ export function Question({ approval }: { approval: Scene["approvals"][number] })
         value={reason}
         onInput={({ currentTarget }) => setReason(currentTarget.value)}
         onKeyDown={(event) => {
-          if (event.key === "Enter" && !event.isComposing && reason.trim()) decide("deny");
+          if (event.key !== "Enter" || event.isComposing || !reason.trim()) return;
+          event.preventDefault();
+          decide("deny");
         }}
       />
     </section>

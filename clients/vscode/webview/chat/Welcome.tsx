@@ -22,7 +22,7 @@ export function Welcome(): JSX.Element {
       <div class="greeting">
         <Icon name="law" />
         <h2>Tare</h2>
-        <p class="muted">See, weigh and choose what the model gets.</p>
+        <p class="muted">Choose what the model gets.</p>
         <dl>
           <dt>
             <kbd>@</kbd>

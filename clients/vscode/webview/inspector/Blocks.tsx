@@ -54,15 +54,14 @@ function switchable(
   };
 }
 
-function BlockRow({
-  row,
-  index,
-  heaviest,
-}: {
+interface BlockProps {
   row: Row;
+  advice?: string;
   index: number;
   heaviest: number;
-}): JSX.Element {
+}
+
+function BlockRow({ row, advice, index, heaviest }: BlockProps): JSX.Element {
   const { id, label, state, tokens, tag } = row;
   const { point, flip } = switchable(id, label, toggleOf(state));
   const ticked = chosen.value.has(id);
@@ -112,6 +111,11 @@ function BlockRow({
         {tag && (
           <span class="tag" title={tag}>
             {tag}
+          </span>
+        )}
+        {advice && (
+          <span class="advice label" title={advice}>
+            <Icon name="sparkle" /> {advice}
           </span>
         )}
         <IconButton
@@ -190,6 +194,7 @@ function Filters(): JSX.Element {
         <option value="all">All blocks</option>
         <option value="sent">Sent whole</option>
         <option value="withheld">Withheld</option>
+        <option value="suggested">Suggested</option>
       </select>
       <select
         aria-label="Sort"
@@ -227,9 +232,7 @@ export function Blocks({ scroller }: { scroller: RefObject<HTMLElement | null> }
           held={[0, ...focus.held]}
           row={(line, index) => {
             if ("row" in line)
-              return (
-                <BlockRow key={line.row.id} row={line.row} index={index} heaviest={heaviest} />
-              );
+              return <BlockRow key={line.row.id} {...line} index={index} heaviest={heaviest} />;
             if ("server" in line) {
               const { id, label, sentTokens } = line.server;
               const kind = classes("server", { withheld: !sentTokens });

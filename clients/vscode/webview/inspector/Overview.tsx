@@ -5,10 +5,8 @@ import { useState } from "preact/hooks";
 import type { Inspection } from "../../shared/protocol";
 import { count } from "../../shared/text";
 import { send } from "../host";
-import { Icon } from "../parts/buttons";
-import { pointed, select, type Pointed } from "./state";
-
-const SUGGESTIONS_SHOWN = 3;
+import { classes, Icon } from "../parts/buttons";
+import { pointed, select, showing, type Pointed } from "./state";
 
 function pointing(at: Pointed | undefined): Record<"onPointerEnter" | "onFocus", () => void> {
   const point = (): void => {
@@ -59,7 +57,7 @@ export function Overview({ of }: { of: Inspection }): JSX.Element {
         </div>
         <div class="buttons">
           <Command text="/compact --preview" at={compacting}>
-            Preview
+            Preview compaction
           </Command>
           <Command text="/compact" at={compacting}>
             Compact
@@ -108,45 +106,36 @@ export function Overview({ of }: { of: Inspection }): JSX.Element {
   );
 }
 
-export function Suggestions({
-  of: { suggestions, blocks },
-}: {
-  of: Inspection;
-}): JSX.Element | null {
-  const [all, setAll] = useState(false);
-  if (!suggestions.length) return null;
+/** Always one line high, so that excluding a row does not move the rows under the pointer. */
+export function Suggestions({ of: { suggestions } }: { of: Inspection }): JSX.Element {
   const ids = suggestions.map(({ blockId }) => blockId);
-  const rows = new Map(blocks.map((row) => [row.id, row]));
+  const only = showing.value === "suggested";
+  const at = { title: "Exclude all that are suggested", change: { exclude: ids } };
   return (
-    <section class="suggestions" aria-label="Suggestions">
-      <header>
-        <h2>Worth removing</h2>
-        {ids.length > SUGGESTIONS_SHOWN && (
-          <button class="link" onClick={() => setAll(!all)}>
-            {all ? "Show fewer" : `Show all ${ids.length}`}
-          </button>
-        )}
+    <section class={classes("suggestions", { muted: !ids.length })} aria-label="Suggestions">
+      <Icon name="sparkle" />
+      <span class="label">
+        {ids.length
+          ? `${ids.length === 1 ? "1 block" : `${count(ids.length)} blocks`} worth removing`
+          : "Nothing looks worth removing"}
+      </span>
+      {(ids.length > 0 || only) && (
+        <button class="link" onClick={() => (showing.value = only ? "all" : "suggested")}>
+          {only ? "Show all blocks" : "Show"}
+        </button>
+      )}
+      {ids.length > 0 && (
         <button
           class="primary"
-          {...pointing({ title: "Exclude all that are suggested", change: { exclude: ids } })}
-          onClick={() => select("exclude", ids)}
+          {...pointing(at)}
+          onClick={() => {
+            select("exclude", ids);
+            showing.value = "all";
+          }}
         >
-          {ids.length > 1 ? `Exclude all ${ids.length}` : "Exclude it"}
+          {ids.length > 1 ? "Exclude them" : "Exclude it"}
         </button>
-      </header>
-      {suggestions.slice(0, all ? undefined : SUGGESTIONS_SHOWN).map(({ blockId, reason }) => (
-        <button
-          class="suggestion"
-          {...pointing({ title: `Exclude ${blockId}`, change: { exclude: [blockId] } })}
-          onClick={() => select("exclude", [blockId])}
-        >
-          <Icon name="eye-closed" />
-          <span class="label">
-            {rows.get(blockId)?.label} <span class="muted">{reason}</span>
-          </span>
-          <span class="number">{count(rows.get(blockId)?.sentTokens ?? 0)}</span>
-        </button>
-      ))}
+      )}
     </section>
   );
 }

@@ -3,8 +3,9 @@
 import type { Inspection, Row, Section, Total } from "../../shared/protocol";
 
 export type Order = "request" | "weight";
-export type Showing = "all" | "sent" | "withheld";
-export type Line = { row: Row } | { total: Total; open: boolean } | { server: Total };
+export type Showing = "all" | "sent" | "withheld" | "suggested";
+export type Line =
+  { row: Row; advice?: string } | { total: Total; open: boolean } | { server: Total };
 
 export interface Arrangement {
   filter: string;
@@ -14,21 +15,24 @@ export interface Arrangement {
 }
 
 export function arrange(
-  { blocks, sections, servers }: Pick<Inspection, "blocks" | "sections" | "servers">,
+  { blocks, sections, servers, suggestions }: Inspection,
   { filter, showing, order, folded }: Arrangement,
 ): Line[] {
   const words = filter.toLowerCase().split(/\s+/).filter(Boolean);
   const narrowed = words.length > 0 || showing !== "all";
+  const advice = new Map(suggestions.map(({ blockId, reason }) => [blockId, reason]));
+  const line = (row: Row): Line => ({ row, advice: advice.get(row.id) });
   const rows = blocks.filter((row) => {
-    if (showing !== "all" && (row.state === "included") !== (showing === "sent")) return false;
+    if (showing === "suggested" && !advice.has(row.id)) return false;
+    if (showing === (row.state === "included" ? "withheld" : "sent")) return false;
     const text = `${row.id} ${row.role} ${row.kind} ${row.label} ${row.tag}`.toLowerCase();
     return words.every((word) => text.includes(word));
   });
   // By full weight, so that a row stays under the pointer when it is excluded.
-  if (order === "weight") return rows.sort((a, b) => b.tokens - a.tokens).map((row) => ({ row }));
+  if (order === "weight") return rows.sort((a, b) => b.tokens - a.tokens).map(line);
 
   return sections.flatMap((total): Line[] => {
-    const own = rows.filter(({ section }) => section === total.id).map((row) => ({ row }));
+    const own = rows.filter(({ section }) => section === total.id).map(line);
     if (!own.length) return [];
     const open = narrowed || !folded.has(total.id as Section);
     const groups = total.id === "tools" && !narrowed ? servers.map((server) => ({ server })) : [];
