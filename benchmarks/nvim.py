@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import pynvim
+import pynvim  # type: ignore[import-untyped]
 
 from tare.schema import entries as e
 from tare.schema.models import Profile

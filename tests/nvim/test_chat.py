@@ -64,6 +64,11 @@ def test_the_transcript_follows_a_reply_while_the_user_types_and_folds_tools(edi
     row, line = next(it for it in enumerate(editor.screen.split("\n"), 1) if "bold" in it[1])
     looks = [editor.nvim.funcs.screenattr(row, line.index(it) + 1) for it in ("plain", "bold")]
     assert looks[0] != looks[1]
+    shown = editor.screen.count("│line")
+    editor.send("/help")
+    editor.at("tare://view")
+    editor.press("q")
+    editor.until(lambda: editor.screen.count("│line") == shown)
     editor.go_to("tare://session", "thoughts")
     editor.press("zo")
     editor.sees("thoughts")

@@ -34,7 +34,7 @@ def test_a_block_in_the_transcript_is_weighed_excluded_greyed_and_included(edito
     editor.act("exclude")
     editor.sees("excluded")
     assert "TareWithheld" in groups_at_cursor(editor)
-    assert "haystack" not in editor.screen  # Its fold has outlived the change of its heading.
+    assert "haystack" not in editor.screen
     sent = next_request(editor, fake)
     assert STUB in sent
     assert "haystack" not in sent
@@ -43,6 +43,25 @@ def test_a_block_in_the_transcript_is_weighed_excluded_greyed_and_included(edito
     editor.act("include")
     editor.until(lambda: "TareWithheld" not in groups_at_cursor(editor))
     assert "haystack" in next_request(editor, fake)
+
+
+def test_folds_stay_as_the_user_left_them_and_go_with_their_blocks(editor, fake):
+    def closed():
+        return editor.nvim.eval("map(range(1, line('$')), 'foldclosed(v:val)')")
+
+    editor.go_to("tare://session", "def greet")
+    editor.press("zo")
+    before, cursor = closed(), editor.nvim.current.window.cursor
+    editor.act("exclude")
+    editor.until(lambda: "excluded" in editor.transcript)
+    assert closed()[: len(before)] == before
+    assert editor.nvim.current.window.cursor == cursor
+
+    editor.go_to("tare://session", "Read them")
+    editor.press("gR")
+    editor.until(lambda: "haystack" not in editor.transcript)
+    assert set(closed()) == {-1}
+    editor.until(lambda: editor.prompt == "Read them")
 
 
 def test_the_inspector_forecasts_and_excludes_a_block_or_a_range(editor, fake):

@@ -84,6 +84,7 @@ vim.api.nvim_create_autocmd(
   { group = group, pattern = "TareChanged", callback = M.refresh }
 )
 vim.api.nvim_create_autocmd({ "WinResized", "TabEnter" }, { group = group, callback = M.refresh })
+vim.api.nvim_create_autocmd("WinResized", { group = group, callback = transcript.fill_window })
 -- Half a chat is of no use, so closing the transcript or the prompt closes all of it.
 vim.api.nvim_create_autocmd("WinClosed", {
   group = group,

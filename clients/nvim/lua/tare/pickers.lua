@@ -28,7 +28,9 @@ local function pick(title, items, describe, picked)
   end)
 end
 
----@param menu { title: string, items: { label: string, detail: string, send: string, current: boolean }[] }
+---@alias tare.MenuItem { label: string, detail: string, send: string, current: boolean }
+
+---@param menu { title: string, items: tare.MenuItem[] }
 function M.menu(menu)
   pick(menu.title, menu.items, function(item)
     return text.join(item.label, item.detail, item.current and "current" or "")

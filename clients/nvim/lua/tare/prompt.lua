@@ -53,7 +53,8 @@ end
 
 function M.refresh()
   local win = M.window()
-  if not win then
+  -- Alone in a tab page, it could give up lines only to the command line.
+  if not win or not require("tare.layout").visible() then
     return
   end
   local file, title = active_file(), "Message"
@@ -67,7 +68,7 @@ function M.refresh()
   end
   scratch.caption(win, title, hint)
   local height = math.min(math.max(vim.api.nvim_win_text_height(win, {}).all, LOWEST), HIGHEST) + 1
-  if vim.api.nvim_win_get_height(win) < height then
+  if vim.api.nvim_win_get_height(win) ~= height then
     vim.api.nvim_win_set_height(win, height)
   end
 end
@@ -114,9 +115,7 @@ end
 
 function M.clear()
   vim.api.nvim_buf_set_lines(buffer(), 0, -1, false, {})
-  if M.window() then
-    vim.api.nvim_win_set_height(M.window(), LOWEST + 1)
-  end
+  M.refresh()
 end
 
 --- Put text in the prompt, above whatever the user has typed meanwhile.

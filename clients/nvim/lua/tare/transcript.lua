@@ -123,6 +123,14 @@ local function to_end(win)
   vim.api.nvim_win_set_cursor(win, { vim.api.nvim_buf_line_count(buf), vim.v.maxcol })
 end
 
+--- A window follows the stream while it rests at the end and the user is somewhere else.
+---@param win integer
+---@return boolean
+local function follows(win)
+  local at_end = vim.api.nvim_win_get_cursor(win)[1] == vim.api.nvim_buf_line_count(buf)
+  return at_end and win ~= vim.api.nvim_get_current_win()
+end
+
 --- Set up a window that has just come to show the transcript.
 ---@param win integer
 local function dress(win)
@@ -185,7 +193,8 @@ end
 
 ---@param document { uri: string, lines: string[], marks: tare.Mark[] }
 function M.load(document)
-  local old, windows = M.buffer(), vim.fn.win_findbuf(buf)
+  local old = M.buffer()
+  local windows = vim.fn.win_findbuf(old)
   if vim.api.nvim_buf_get_name(old) ~= document.uri then
     create(document.uri)
   end
@@ -205,31 +214,53 @@ function M.load(document)
   require("tare.relay").attach(buf)
 end
 
----@param first integer
----@param last integer
----@param lines string[]
-local function replace(first, last, lines)
-  if last - first == 1 and #lines == 1 then
-    -- In place, or a heading that gains a tag would drop out of its fold. To Vim, NUL is "\n".
-    vim.bo[buf].modifiable = true
-    vim.fn.setbufline(buf, last, (lines[1]:gsub("%z", "\n")))
-    vim.bo[buf].modifiable = false
-  else
-    -- An empty document has no lines, but an empty buffer has one.
-    local empty = vim.api.nvim_buf_line_count(buf) == 1 and vim.fn.getbufoneline(buf, 1) == ""
-    scratch.write(buf, first, empty and 1 or last, lines)
+--- Whether a change rewrites or removes a folded item, which leaves its fold in pieces.
+---@param change tare.DocumentChanged
+---@return boolean
+local function breaks_folds(change)
+  local function folded(id)
+    return placed[id] and placed[id].mark.folded
   end
+  return vim.iter(change.removed):any(folded)
+    or vim.iter(change.marks):any(function(mark)
+      return folded(mark.id)
+    end)
+end
+
+--- The ids of the folds that the user has opened in a window.
+---@param win integer
+---@return string[]
+local function unfolded(win)
+  return vim.api.nvim_win_call(win, function()
+    return vim.tbl_filter(function(id)
+      return placed[id].mark.folded and vim.fn.foldclosed((extent(id))) == -1
+    end, vim.tbl_keys(placed))
+  end)
+end
+
+---@param win integer
+---@param open string[]
+local function fold_afresh(win, open)
+  vim.api.nvim_win_call(win, function()
+    vim.cmd("normal! zE")
+    fold(win, vim.tbl_keys(placed))
+    for _, id in ipairs(open) do
+      if placed[id] then
+        vim.cmd(("silent! %dfoldopen"):format((extent(id))))
+      end
+    end
+  end)
 end
 
 ---@param change tare.DocumentChanged
 function M.change(change)
-  local windows, last = vim.fn.win_findbuf(buf), vim.api.nvim_buf_line_count(buf)
-  -- A window follows the stream while it rests at the end and the user is somewhere else.
-  local following = vim.tbl_filter(function(win)
-    return win ~= vim.api.nvim_get_current_win() and vim.api.nvim_win_get_cursor(win)[1] == last
-  end, windows)
+  local windows = vim.fn.win_findbuf(buf)
+  local following = vim.tbl_filter(follows, windows)
+  local open = breaks_folds(change) and vim.tbl_map(unfolded, windows)
   for _, edit in ipairs(change.edits) do
-    replace(edit.start, edit["end"], edit.lines)
+    -- An empty document has no lines, but an empty buffer has one.
+    local empty = vim.api.nvim_buf_line_count(buf) == 1 and vim.fn.getbufoneline(buf, 1) == ""
+    scratch.write(buf, edit.start, empty and 1 or edit["end"], edit.lines)
   end
   for _, id in ipairs(change.removed) do
     unmark(id)
@@ -239,10 +270,25 @@ function M.change(change)
     set_mark(mark)
     ids[index] = mark.id
   end
-  for _, win in ipairs(windows) do
-    fold(win, ids)
+  for index, win in ipairs(windows) do
+    if open then
+      fold_afresh(win, open[index])
+    else
+      fold(win, ids)
+    end
   end
   for _, win in ipairs(following) do
+    to_end(win)
+  end
+end
+
+--- Use the lines that a panel has left, which would otherwise stay blank under the end.
+function M.fill_window()
+  local win = M.window()
+  if win and follows(win) then
+    vim.api.nvim_win_call(win, function()
+      vim.fn.winrestview({ topline = 1, skipcol = 0 })
+    end)
     to_end(win)
   end
 end
