@@ -5,6 +5,7 @@ import re
 from PIL import Image
 from playwright.sync_api import expect
 
+from benchmarks.nvim import write_session
 from tests.vscode.window import SLOW
 
 pytestmark = SLOW
@@ -38,7 +39,7 @@ def test_the_chat_by_keyboard_with_streams_approvals_and_hostile_text(vscode, fa
     prompt.press_sequentially("Read @not")
     expect(completions).to_have_text("@notes.txt")
     keys.press("Tab")
-    expect(prompt).to_have_value(re.compile("^Read @notes.txt ?$"))
+    expect(prompt).to_have_value("Read @notes.txt ")
     picture = io.BytesIO()
     Image.new("RGB", (40, 30), "teal").save(picture, "PNG")
     prompt.evaluate(PASTE, base64.b64encode(picture.getvalue()).decode())
@@ -62,6 +63,8 @@ def test_the_chat_by_keyboard_with_streams_approvals_and_hostile_text(vscode, fa
     window.send("Fail, please")
     expect(window.entries("error")).to_contain_text("The moon is full")
     expect(chat.locator("main")).to_have_attribute("data-running", "false")
+    expect(chat.locator(".notice")).to_have_count(0)
+    expect(prompt).to_have_value("")
 
     steps = [{"text": "Look", "status": "done"}, {"text": "Leap", "status": "doing"}]
     fake.say(calls=[("todo", {"items": steps}), ("bash", {"command": "rm notes.txt #\u202e"})])
@@ -107,7 +110,9 @@ def test_the_chat_by_keyboard_with_streams_approvals_and_hostile_text(vscode, fa
     keys.press("x")
     expect(reply).to_have_attribute("data-state", "excluded")
 
-    chat.get_by_role("button", name="Mode: Ask").click()
+    prompt.press_sequentially("/mode")
+    expect(completions.get_by_role("option", selected=True)).to_contain_text(re.compile(r"^/mode\b"))
+    keys.press("Enter")
     window.pick("Accept edits")
     expect(chat.get_by_role("button", name="Mode: Accept edits")).to_be_visible()
     chat.get_by_role("button", name="Model:").click()
@@ -184,3 +189,16 @@ def test_sessions_are_forked_rewound_found_and_outlive_a_crash(vscode, fake, hom
     expect(inspector.locator('.block[data-state="excluded"]')).to_have_count(2)
     window.act_on(rows.last, "Open the exact text")
     expect(window.editor).to_have_text("Apples are red.")
+
+    window.send(f"/open {write_session(root, 1000)}")
+    expect(window.entries("assistant").last).to_contain_text("Step 997")
+    expect(chat.locator('[data-index="999"]')).to_be_in_viewport()
+    assert chat.locator(".entry").count() < 200
+    chat.get_by_role("feed").press("Home")
+    expect(window.entries("user").first).to_contain_text("step 1 of")
+    expect(window.entries("user").first).to_be_in_viewport()
+    window.send("/search step 501 of")
+    window.pick("step 501 of")
+    expect(chat.locator(".entry.user", has_text="step 501 of")).to_be_in_viewport()
+    chat.get_by_label("Go to the end").click()
+    expect(chat.locator('[data-index="999"]')).to_be_in_viewport()

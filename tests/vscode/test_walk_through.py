@@ -121,11 +121,11 @@ def test_what_is_excluded_stays_out_across_a_reload_and_a_compaction_is_undone(
 
     window.prompt.fill("Half a thought")
     window.command("Tare: Open the Transcript as a Document")
-    expect(page.locator(".codelens-decoration", has_text="Tare: exclude").first).to_be_visible()
-    page.locator(".codelens-decoration a", has_text="Tare: exclude").first.click()
-    expect(window.entries("user").first).to_have_attribute("data-state", "excluded")
-    page.locator(".codelens-decoration a", has_text="Tare: include").first.click()
-    expect(window.entries("user").first).to_have_attribute("data-state", "included")
+    first = window.entries("user").first
+    for verb in ("exclude", "include"):
+        lens = re.compile(rf"{verb}\sblock\s{first.get_attribute('data-id')}\s")
+        page.locator(".codelens-decoration a", has_text=lens).click()
+        expect(first).to_have_attribute("data-state", f"{verb}d")
 
     chat = window.reload()
     expect(window.prompt).to_have_value("Half a thought")

@@ -119,9 +119,18 @@ class Window:
         return self.page.locator(".monaco-hover:visible")
 
     def code_action(self, title):
-        self.page.keyboard.press("Control+Period")
         rows = self.page.locator(".action-widget .monaco-list-row")
-        expect(rows.filter(has_text=title)).to_be_visible()
+
+        def offered():
+            # The lightbulb's own request, made shortly after a click, can cancel this one.
+            self.page.keyboard.press("Control+Period")
+            with suppress(Error):
+                rows.filter(has_text=title).wait_for(timeout=3000)
+                return True
+            self.page.keyboard.press("Escape")
+            return False
+
+        self.until(offered)
         # An overlay takes the first click, so go by keyboard.
         while title not in rows.and_(self.page.locator(".focused")).inner_text():
             self.page.keyboard.press("ArrowDown")

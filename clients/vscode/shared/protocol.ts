@@ -417,7 +417,7 @@ export interface Send {
 /** How a turn ended, or a slash command's answer: a client acts on each field that is set. */
 export interface Sent {
   stopReason: StopReason;
-  /** The turn's last words, which the transcript has already shown. */
+  /** The turn's last words or a `!command`'s output, which the transcript has already shown. */
   text: string;
   /** To show. */
   message: string | null;

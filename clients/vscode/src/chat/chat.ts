@@ -7,6 +7,8 @@ import type { TextAppended, Transcript, TranscriptChanged } from "../../shared/p
 import { reason } from "../../shared/text";
 import type { Server } from "../server/server";
 
+const FIRST_SCREENS = 60;
+
 export class Chat {
   transcript: Transcript | undefined;
   /** The sessions to go back to from a sub-agent's trace, the nearest last. */
@@ -81,6 +83,11 @@ export class Chat {
     this.attached = true;
     this.callers = callers;
     this.lastOpen.set(server, sessionId);
+    if (previous !== sessionId && transcript.items.length > FIRST_SCREENS) {
+      // The end is drawn while the rest, which can be megabytes, is still on its way to the view.
+      const items = transcript.items.slice(-FIRST_SCREENS);
+      this.news.fire({ type: "transcript", transcript: { ...transcript, items } });
+    }
     this.news.fire({ type: "transcript", transcript });
     this.news.fire({ type: "context", sessionId });
     this.moved.fire();

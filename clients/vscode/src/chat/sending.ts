@@ -11,6 +11,13 @@ import type { Chat } from "./chat";
 
 const VIEWS = { context: "tare.inspect", login: "tare.login" };
 
+const FILE_NAMES = { text: "Tare.txt", diff: "Changes.diff", json: "Request.json" };
+const MOST_LINES_IN_VIEW = 12;
+
+function fitsInView({ message, format }: Sent): boolean {
+  return !message || (format === "text" && message.split("\n").length <= MOST_LINES_IN_VIEW);
+}
+
 function failure(error: unknown): Answer {
   if (!(error instanceof ResponseError)) return { error: reason(error), unsent: true };
   const stored = (error.data as { stored?: boolean } | null | undefined)?.stored;
@@ -80,8 +87,8 @@ export class Sending {
     if (sent.reveal) await this.view.tell({ type: "reveal", id: sent.reveal });
     if (sent.draft) await this.view.tell({ type: "draft", text: sent.draft, append: false });
     if (sent.view) void vscode.commands.executeCommand(VIEWS[sent.view]);
-    else if (sent.format === "text") answer.message = sent.message;
-    else if (sent.message) await this.texts.show(`tare.${sent.format}`, sent.message);
+    else if (fitsInView(sent)) answer.message = sent.message;
+    else await this.texts.show(FILE_NAMES[sent.format], sent.message ?? "");
     const picked = sent.menu && (await pick(sent.menu));
     return picked ? this.send({ text: picked.send }) : answer;
   }

@@ -16,7 +16,8 @@ const run = promisify(execFile);
 const WINDOWS = process.platform === "win32";
 const FINISHED = "installed";
 const PYTHONS = ["python3.12", "python3.13", "python3.14", "python3", "python", "py", "python3.11"];
-const SUITABLE = "import sys, venv, ensurepip; sys.exit(sys.version_info < (3, 11))";
+const PROBE =
+  "import sys, venv, ensurepip; assert sys.version_info >= (3, 11); print(sys.executable)";
 
 export class NoPython extends Error {
   readonly command = WINDOWS
@@ -40,7 +41,10 @@ function onPath(name: string): Promise<string | null> {
 async function suitablePython(): Promise<string> {
   for (const name of PYTHONS) {
     const python = await onPath(name);
-    if (python && (await run(python, ["-I", "-c", SUITABLE]).catch(() => null))) return python;
+    const found =
+      python && (await run(python, ["-I", "-X", "utf8", "-c", PROBE]).catch(() => null));
+    // Not `python` itself, which may be a shim that picks another version in another folder.
+    if (found) return found.stdout.trim();
   }
   throw new NoPython();
 }

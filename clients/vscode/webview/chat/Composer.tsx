@@ -159,8 +159,9 @@ export function Composer(): JSX.Element {
     const text = now?.items[at]?.text;
     if (!field || !now || text === undefined || text.trim() === now.replaces) return false;
     const end = field.selectionStart;
-    if (!field.value.slice(0, end).endsWith(now.replaces)) return false;
-    field.setRangeText(text, end - now.replaces.length, end, "end");
+    if (field.value.slice(0, end) !== now.typed) return false;
+    const wholeMention = text.startsWith("@") && !/\/"?$/.test(text);
+    field.setRangeText(wholeMention ? `${text} ` : text, end - now.replaces.length, end, "end");
     dismiss();
     typed(field);
     return true;

@@ -145,7 +145,9 @@ function Fold({ item, open, repeats, flip }: Props & { flip: () => void }): JSX.
         onClick={flip}
       >
         <Icon name={icon} spin={live} />
-        <span class="label">{gist || label || role}</span>
+        <span class="label">
+          {gist || (kind === "reasoning" ? label.replaceAll("**", "") : label) || role}
+        </span>
         {tag && (
           <span class="tag label" title={tag}>
             {tag}

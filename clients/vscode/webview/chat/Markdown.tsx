@@ -15,6 +15,10 @@ type Token = ReturnType<typeof parser.parse>[number];
 
 const attribute = (token: Token, name: string): string => String(token.attrGet(name) ?? "");
 
+function withBoxes(text: string): string {
+  return text.replace(/^\[([ x])\] /, (_, mark) => (mark === "x" ? "☑ " : "☐ "));
+}
+
 function link(address: string, children: ComponentChild): ComponentChild {
   if (/^https?:\/\//i.test(address))
     return (
@@ -51,7 +55,7 @@ function leaf(token: Token, inLink: boolean): ComponentChild {
     case "hr":
       return <hr />;
     default:
-      return inLink ? token.content : <Prose text={token.content} />;
+      return inLink ? token.content : <Prose text={withBoxes(token.content)} />;
   }
 }
 

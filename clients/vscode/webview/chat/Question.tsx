@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Scene } from "../../shared/bridge";
-import type { Decision } from "../../shared/protocol";
+import type { Decision, Option } from "../../shared/protocol";
 import { act } from "../host";
 import { Icon, IconButton } from "../parts/buttons";
 import { Diff } from "./Code";
@@ -16,6 +16,10 @@ function plain(text: string): string {
     /(?![\n\t]|\r\n)[\p{Cc}\p{Bidi_Control}\u200b\u2028\u2029]/gu,
     (char) => `⟨U+${char.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}⟩`,
   );
+}
+
+function lasts({ decision }: Option): boolean {
+  return decision === "session" || decision === "always";
 }
 
 export function Question({ approval }: { approval: Scene["approvals"][number] }): JSX.Element {
@@ -46,19 +50,23 @@ export function Question({ approval }: { approval: Scene["approvals"][number] })
         </div>
       )}
       <div class="buttons">
-        {options.map(({ decision, label }, at) => (
-          <button
-            class={at ? "secondary" : "primary"}
-            data-decision={decision}
-            title={at ? undefined : "Ctrl+Enter or ⌘Enter in the empty prompt"}
-            // The second half of a double click would answer the next question.
-            onClick={({ detail: clicks }) => {
-              if (clicks < 2) decide(decision);
-            }}
-          >
-            {plain(label)}
-          </button>
-        ))}
+        {options
+          .toSorted((a, b) => Number(lasts(a)) - Number(lasts(b)))
+          .map(({ decision, label }, at) => (
+            <button
+              class={at ? "secondary" : "primary"}
+              data-decision={decision}
+              title={at ? undefined : "Ctrl+Enter or ⌘Enter in the empty prompt"}
+              // The second half of a double click would answer the next question.
+              onClick={({ detail: clicks }) => {
+                if (clicks < 2) decide(decision);
+              }}
+            >
+              {plain(label)
+                .split(/`([^`]+)`/)
+                .map((part, nth) => (nth % 2 ? <code>{part}</code> : part))}
+            </button>
+          ))}
       </div>
       <input
         aria-label="Say no, with a reason"

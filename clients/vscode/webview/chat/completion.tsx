@@ -5,7 +5,7 @@ import type { JSX } from "preact";
 import type { Completions } from "../../shared/protocol";
 import { ask } from "../host";
 
-export const offered = signal<(Completions & { at: number }) | null>(null);
+export const offered = signal<(Completions & { at: number; typed: string }) | null>(null);
 let asked = 0;
 
 export function dismiss(): void {
@@ -22,7 +22,10 @@ export async function complete(text: string): Promise<void> {
   }
   const turn = ++asked;
   const found = await ask("tare/chat/complete", { text }).catch(() => null);
-  if (turn === asked) offered.value = found?.items.length ? { ...found, at: 0 } : null;
+  if (turn !== asked) return;
+  // Enter on `/mode` must not pick `/model`.
+  const exact = found?.items.findIndex((item) => item.text === found.replaces) ?? -1;
+  offered.value = found?.items.length ? { ...found, at: Math.max(exact, 0), typed: text } : null;
 }
 
 export function move(step: number): void {
