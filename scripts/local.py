@@ -37,6 +37,7 @@ _START_SECONDS = 120
 def serving(program: Path, model: Path, log: Path) -> Iterator[str]:
     """The address of a server on a free loopback port, which ends with the block."""
     options = f"--alias smol --host 127.0.0.1 --port 0 -c {WINDOW} -np 1 --jinja --offline"
+    options += " --threads 1"  # Several spin as they wait, and crawl when the machine is busy.
     # Its threads spin while they wait for each other, so it crawls if it must share a core.
     options += f" --threads {min(4, (os.cpu_count() or 1) // 2 or 1)}"
     with log.open("wb") as output:

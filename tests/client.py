@@ -8,11 +8,13 @@ import asyncio
 import inspect
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 import pytest_lsp
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
+from pygls.uris import to_fs_path
 
 from tare.lsp.connection import plain_converter
 from tare.schema.errors import TareError
@@ -185,6 +187,8 @@ class Connected(Client):
         return await self.lsp.protocol.send_request_async(method, params)
 
     async def close(self):
+        for unanswered in list(self.lsp.protocol._request_futures.values()):
+            unanswered.cancel()
         if self.process.returncode is None:
             await self.lsp.shutdown_session()
         await self.lsp.stop()
@@ -208,6 +212,11 @@ class Connected(Client):
                 [types.TextDocumentContentChangeWholeDocument(text)],
             )
         )
+
+    def save(self, uri):
+        Path(to_fs_path(uri)).write_bytes(self.buffers[uri].encode())
+        saved = types.DidSaveTextDocumentParams(types.TextDocumentIdentifier(uri))
+        self.lsp.text_document_did_save(saved)
 
     async def hover(self, uri, line=0, character=0):
         place = types.TextDocumentIdentifier(uri), types.Position(line, character)

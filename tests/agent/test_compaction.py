@@ -295,3 +295,51 @@ async def _compact_five_times(tare, session, history):
             if entry.type in ("user", "reply", "result", "note"):
                 ids[entry.id] = session.log.append(entry).id
         await tare.compact()
+
+
+async def ledger_after_compacting(tare):
+    await tare.send("Filler. " * 3000)
+    await tare.send("Go on")
+    await tare.compact()
+    return (await tare.text_of(await tare.block("ledger")))["text"]
+
+
+async def test_the_ledger_holds_only_what_happened_and_is_not_excluded(tare, fake, root):
+    tare.answer = lambda asked: "deny" if "Drop" in asked["detail"] else "once"
+    decisions = [("remember", {"kind": "decision", "text": it}) for it in ("Drop it", "Keep it")]
+    written = "write", {"path": "kept.py", "content": "bulk"}
+    piped = "bash", {"command": "cat nofile 2>&1 | tail -1"}
+    fake.say(calls=[*decisions, bulk(root, "payroll", 1), written, piped])
+    request = "A long request. " * 500
+    await tare.send(request)
+    await tare.send("!echo hunter2")
+    wanted = [("toolCall", "payroll"), ("toolCall", "write"), ("command", "")]
+    await tare.exclude(*[(await tare.block(*it))["id"] for it in wanted])
+    ledger = await ledger_after_compacting(tare)
+    assert all(it in ledger for it in ("Keep it", "kept.py (created)", "No such file", request))
+    assert not any(it in ledger for it in ("Drop it", "payroll"))
+    assert not any("hunter2" in it.text for it in fake.requests)
+
+
+async def test_a_long_winded_summary_is_shortened_once_and_else_not_applied(tare, fake, home):
+    fake.configure(home, "local/small", SMALL)
+    summarise_with(fake, "Long. " * 3500)
+    for _ in range(2):
+        await tare.send("word " * 2700)
+    assert "Shorten it" in summaries(fake)[-1].text
+    assert "no shorter" in tare.texts("error")[0]
+    assert not await tare.blocks("summary")
+
+
+async def test_excluding_a_covered_block_is_forecast_as_the_cost_of_a_new_summary(tare, fake, root):
+    fake.say(calls=[bulk(root, name, 200) for name in "abc"])
+    await tare.send("Read")
+    await ledger_after_compacting(tare)
+    await tare.send("On")
+    covered = (await tare.block("toolResult"))["id"]
+    forecast = await tare.call("tare/context/forecast", exclude=[covered])
+    assert abs(forecast["tokensFreed"]) < 5
+    await tare.exclude(covered)
+    await tare.send("Again")
+    fee = [entry.cost for entry in tare.log.entries if entry.type == "spend"][-1]
+    assert fee < forecast["rewriteCost"] < fee * 3

@@ -136,3 +136,25 @@ async def test_a_child_that_never_ends_hits_a_limit(tare, fake, home, usage):
     assert sum(map(is_child, fake.requests)) == (1 if usage else 6)
     assert sent["stopReason"] == ("limit" if usage else "endTurn")
     assert "Failure: limit" in json.dumps(tare.texts("toolResult"))
+
+
+async def test_a_passing_remark_is_not_taken_for_the_answer(tare, fake):
+    fake.say(calls=[delegate("Look")])
+    fake.say("Let me look first.", calls=[("find", {"pattern": "*"})])
+    fake.say("")
+    fake.say("Found it.")
+    await tare.send("Go")
+    assert tare.texts("toolResult") == ["Found it."]
+
+
+async def test_an_edit_that_could_not_be_undone_is_told_to_the_retry_and_the_caller(
+    tare, fake, root
+):
+    (root / ".gitignore").write_text("built\n")
+    fake.say(calls=[delegate("Build", write=True)])
+    fake.say(calls=[("write", {"path": "built", "content": "half"})])
+    fake.say(status=400)
+    fake.say("Done.")
+    await tare.send("Go")
+    assert "Files changed: built" in fake.requests[3].text
+    assert tare.texts("toolResult") == ["Done.\nFiles changed: built"]

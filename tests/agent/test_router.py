@@ -112,10 +112,19 @@ def test_a_short_read_only_exchange_is_fast_only_under_ten_messages():
 
 
 def test_a_short_message_that_changes_something_is_not_fast():
-    assert after("Fix the typo in a.").next().route.tier == "balanced"
+    for message in ("Fix the typo in a.", "Migrate to Postgres", "fixing it", "The page crashes"):
+        assert after(message).next().route.tier == "balanced"
     story = after("What is in a?")
     story.run()
     assert (story.next().route.tier, story.next().model) == ("balanced", "p/mid")
+
+
+def test_edits_after_an_accepted_plan_stay_powerful():
+    story = after("Refactor the auth module")
+    story.answer()
+    story.ask("Good plan, apply it to auth.py")
+    story.write("auth.py", "x")
+    assert story.next().route.tier == "powerful"
 
 
 def test_after_powerful_one_balanced_step_comes_before_fast():

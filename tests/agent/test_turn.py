@@ -6,9 +6,9 @@ from datetime import date
 import pytest
 
 from tare.agent import sources
+from tare.agent.inbox import TurnFailed
 from tare.schema.errors import TareError
 from tare.schema.models import Usage
-from tare.service.chat import TurnFailed
 from tests.fakes.script import Reply
 
 MODELS = ["anthropic/claude-sonnet-5-6", "openai/gpt-6.2-sol", "local/small"]

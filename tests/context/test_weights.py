@@ -241,3 +241,14 @@ def test_a_block_is_counted_once_and_forgotten_with_its_log():
     del talk
     gc.collect()
     assert entry() is None
+
+
+@pytest.mark.parametrize("report", [lambda size: 1000, lambda size: min(size, 4096)])
+def test_reports_that_stand_still_do_not_scale_the_estimate(report):
+    talk, size = Talk(exact=False, tools=()), 0
+    for _ in range(12):
+        talk.ask(800 - MESSAGE)
+        size += 800
+        talk.answer(e.Text(text=words(20 - MESSAGE)), input=report(size), output=3000)
+        size += 20
+    assert talk.context.estimated == pytest.approx(size, rel=0.05)

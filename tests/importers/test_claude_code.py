@@ -195,3 +195,10 @@ def test_the_users_title_wins_and_unknown_types_are_counted_without_breaking_the
     assert transcript.entries[0].title == "Cart"
     assert transcript.unknown == {"hologram": 1, "attachment/scent": 1}
     assert branch_of(transcript.entries) == transcript.entries
+
+
+def test_a_slash_commands_arguments_are_the_users_words(read):
+    typed = "<command-name>/fix</command-name>\n<command-args>{}</command-args>"
+    first, second = (read(C.user("u", None, typed.format(it))).entries for it in ("never push", ""))
+    assert [entry.text for entry in first] == ["/fix never push"]
+    assert [entry.type for entry in second] == ["note"]

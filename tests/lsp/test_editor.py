@@ -78,6 +78,17 @@ async def test_code_actions_exclude_stale_copies_include_and_pin(connect, fake, 
     assert "compute(" not in fake.requests[-1].text
 
 
+async def test_a_file_that_the_agent_wrote_is_in_the_context(connect, fake, home):
+    fake.configure(home)
+    tare = await connect()
+    fake.say(calls=[("write", {"path": "a.py", "content": SOURCE})])
+    await tare.send("Write")
+    uri = tare.edit_file("a.py")
+    assert tokens(await tare.hover(uri))[1:] == [(await tare.block("toolCall"))["tokens"]]
+    await tare.act(uri, "holds these lines")
+    assert (await tare.hover(uri)).endswith("not in the context (excluded)")
+
+
 async def test_the_agent_reads_and_edits_what_the_user_sees(connect, fake, home, root):
     fake.configure(home)
     for name in ("clean.py", "dirty.py", "stale.py"):

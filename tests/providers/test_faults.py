@@ -222,3 +222,23 @@ async def test_an_answer_in_no_known_format_is_explained(fake, talk, model, repl
 async def test_an_event_of_the_wrong_shape_is_blamed_on_the_server(fake, talk):
     fake.say(raw='data: {"choices": [7]}\n\n')
     assert "did not answer in the chat API" in str(await failure_of(talk(LOCAL)))
+
+
+@pytest.mark.parametrize(
+    ("model", "events"),
+    [
+        (LOCAL, ['{"choices": [{"delta": {"content": "Hi"}, "finish_reason": "stop"}]}']),
+        (LOCAL, ['{"choices": [{"delta": {"content": "Hi"}}]}', "[DONE]"]),
+        (
+            "openai/gpt-6.2-sol",
+            [
+                '{"type": "response.output_text.delta", "delta": "Hi"}',
+                '{"type": "response.completed", "response": {"output": []}}',
+            ],
+        ),
+    ],
+)
+async def test_the_words_of_a_plain_server_are_an_answer(fake, talk, model, events):
+    fake.say(raw="".join(f"data: {event}\n\n" for event in events))
+    answer = await talk(model).send()
+    assert (answer.stop, [part.text for part in answer.parts]) == ("endTurn", ["Hi"])

@@ -5,6 +5,7 @@ import hashlib
 import json
 import time
 from collections.abc import Callable
+from itertools import takewhile
 from typing import Any, Literal, assert_never
 
 from tare.agent.live import Stream
@@ -33,6 +34,13 @@ from tare.schema.text import well_formed
 
 class Unusable(TareError):
     """The model answered, but not with a whole text."""
+
+
+class Outdated(TareError):
+    """A block was excluded after the request was made, so it must not be sent again."""
+
+    def __init__(self) -> None:
+        super().__init__("A block was excluded in the meantime. Try again.")
 
 
 async def call_model(session: Session, context: Context, route: e.Route) -> e.Reply:
@@ -66,7 +74,7 @@ async def call_model(session: Session, context: Context, route: e.Route) -> e.Re
 
     session.live.doing("thinking")
     try:
-        answer = await _send(session, context.profile, body, listener.hear)
+        answer = await _send(session, context.profile, body, listener.hear, context.seen)
         reply = log(answer)
     except asyncio.CancelledError:
         log(listener.so_far("cancelled"))
@@ -93,9 +101,8 @@ async def ask(session: Session, model: str, purpose: str, system: str, text: str
         if isinstance(event, Retrying):
             session.live.doing(event.message)
 
-    answer = await _send(
-        session, facts.profile, render(prompt, facts.profile, session.log.blobs), hear
-    )
+    body = render(prompt, facts.profile, session.log.blobs)
+    answer = await _send(session, facts.profile, body, hear, session.log.entries[-1].id)
     _spend(session.top, purpose, facts, answer.usage)
     written = "".join(part.text for part in answer.parts if isinstance(part, e.Text)).strip()
     if answer.stop != "endTurn" or not written:
@@ -112,11 +119,21 @@ def request_hash(body: dict[str, Any]) -> str:
 
 
 async def _send(
-    session: Session, profile: Profile, body: dict[str, Any], hear: Callable[[StreamEvent], None]
+    session: Session,
+    profile: Profile,
+    body: dict[str, Any],
+    hear: Callable[[StreamEvent], None],
+    seen: int,
 ) -> Answer:
+    def check() -> None:
+        session.refresh()
+        later = takewhile(lambda entry: entry.id > seen, reversed(session.log.entries))
+        if any(isinstance(entry, e.Exclusion) for entry in later):
+            raise Outdated
+
     endpoint = session.bench.catalogue().endpoint(profile.provider)
     provider = session.bench.settings().config.providers.get(profile.provider) or ProviderConfig()
-    return await calls.call(endpoint, profile, body, hear, provider.stall_seconds)
+    return await calls.call(endpoint, profile, body, hear, provider.stall_seconds, check)
 
 
 def _cost(facts: ModelFacts, usage: Usage | None) -> float | None:

@@ -1,15 +1,18 @@
 """Replaces older history by a summary and a ledger. Nothing is logged until both are made."""
 
 import asyncio
+from functools import partial
 
+from tare.agent.call import Outdated, Unusable
 from tare.agent.prompts import prompt
 from tare.agent.session import Session
-from tare.agent.summariser import Outdated, summarise, writing_model
-from tare.context.history import checklist_of, standing_of
-from tare.context.ledger import LEDGER_TOKENS, ledger
+from tare.agent.summariser import summarise, writing_model
+from tare.context.ledger import LEDGER_TOKENS
+from tare.context.material import material_of
+from tare.context.scale import Scale
 from tare.context.split import Split, head_weight, split
-from tare.schema.blocks import Block, Context
-from tare.schema.entries import Compaction, Undo
+from tare.schema.blocks import Context
+from tare.schema.entries import Compaction, Notice, Undo
 from tare.schema.errors import TareError
 from tare.schema.models import ModelFacts
 
@@ -30,16 +33,24 @@ def limit_of(context: Context, facts: ModelFacts, budget: int) -> int:
 
 
 async def compact_by_itself(session: Session, context: Context, limit: int) -> None:
-    window = session.scale(context.profile.model).facts.window
+    model = context.profile.model
+    window = session.scale(model).facts.window
     if head_weight(context) >= window:
         raise TareError(why_still_large(context, window))
     planned = split(context, limit, asked=False)
-    if planned.adds or planned.cuts:
-        try:
-            session.append(await _make(session, context, planned, limit))
-        except Outdated:
-            context = await session.logged_context(context.profile.model)
-            await compact_by_itself(session, context, limit)
+    if not planned.adds and not planned.cuts:
+        return
+    try:
+        made = await _make(session, context, planned, limit)
+    except Outdated:
+        await compact_by_itself(session, await session.logged_context(model), limit)
+        return
+    if made.after >= made.before and not context.withdrawn:
+        raise Unusable(
+            "The summary was no shorter than the history, so nothing was changed. "
+            + why_still_large(context, limit)
+        )
+    session.append(made)
 
 
 async def propose(session: Session, focus: str | None, model: str | None) -> Compaction:
@@ -61,20 +72,25 @@ async def remake(session: Session, context: Context, limit: int) -> None:
     try:
         planned = Split(old.covers, True, {})
         session.append(await _make(session, context, planned, limit, old.focus))
+        earlier = (entry for entry in context.branch if isinstance(entry, Compaction))
+        if any(str(it.id) in old.sources and it.covers == old.covers for it in earlier):
+            text = f"The summary was made anew, without your edits. /show {old.id} has the old one."
+            session.append(Notice(text=text))
     except Outdated:
         return  # It is still withdrawn, so the caller comes back.
 
 
-def likely_compaction(context: Context, facts: ModelFacts) -> Compaction | None:
-    """For a forecast: what /compact would cover, with a stand-in text of the usual size."""
-    limit = limit_of(context, facts, facts.window)
+def likely_compaction(context: Context, scale: Scale, budget: int) -> Compaction | None:
+    """For a forecast: what /compact would make, with a stand-in summary of the usual size."""
+    limit = limit_of(context, scale.facts, budget)
     planned = split(context, limit, asked=True)
     if not planned.adds:
         return None
     covered = set(planned.covers)
     weight = sum(block.tokens for block in context.blocks if block.origin.entry.id in covered)
     size = min(_summary_size(context, limit), 300 + weight // 20)
-    return Compaction(summary="word " * size, covers=planned.covers, sources=(), cuts=planned.cuts)
+    facts = material_of(context, covered).ledger(_ledger_size(context, limit), scale.counter.count)
+    return Compaction(summary="word " * size, ledger=facts, covers=planned.covers, sources=())
 
 
 def why_still_large(context: Context, limit: int) -> str:
@@ -85,9 +101,11 @@ def why_still_large(context: Context, limit: int) -> str:
             f"bring the context under {limit:,}. Exclude some of them in /context, or choose a "
             "model with a larger window."
         )
+    heaviest = max(context.blocks, key=lambda block: block.sent_tokens)
     return (
-        f"After compacting, the context still weighs {context.estimated:,} tokens, over "
-        f"{limit:,}. Exclude its heaviest blocks in /context, or choose a larger model."
+        f"Even compacted, the context weighs {context.estimated:,} tokens, over {limit:,}. Its "
+        f"heaviest block has {heaviest.sent_tokens:,}: /exclude {heaviest.id}, or choose a model "
+        "with a larger window."
     )
 
 
@@ -99,74 +117,48 @@ async def _make(
     focus: str | None = None,
     model: str | None = None,
 ) -> Compaction:
-    standing = standing_of(context.entries, context.branch)
-    covers = set(planned.covers)
-    sound = [it for it in standing.compactions if not standing.is_withdrawn(it)]
-    base = next((it for it in reversed(sound) if covers.issuperset(it.covers)), None)
-    previous = base.summary if base and str(base.id) not in standing.excluded else ""
-    done = set(base.covers if base else ())
-    # An excluded ledger stays out for good, so the facts in it are not gathered again.
-    struck = [it.covers for it in standing.compactions if f"{it.id}.1" in standing.excluded]
-    unwanted = {entry for covered in struck for entry in covered}
-    blocks = [block for block in context.blocks if _is_source(block, covers)]
-    sources = {it for block in blocks for it in (block.id, *_quotes(block))}
-    if base:
-        sources.update(base.sources, (str(base.id), f"{base.id}.1"))
-    sources -= standing.excluded.keys()
-    fresh = [block for block in blocks if block.origin.entry.id not in done]
-    summary = previous
-    if fresh or (previous and focus):
-        summary = await summarise(
-            session,
-            model or writing_model(session),
-            "summary",
-            fresh,
-            previous=previous,
-            focus=focus or _current_work(context),
-            tokens=_summary_size(context, limit),
-            sources=[*sources, *(block.id for block in _work_blocks(context))],
-        )
-    scale = session.scale(context.profile.model)
+    scale, material = session.scale(context.profile.model), material_of(context, planned.covers)
+    names = {"user": "The current request", "toolResult": "The checklist"}
+    work = [] if focus or not material.fresh else material.work
+    steer = "\n\n".join(f"{names[it.kind]}:\n{it.origin.content.text}" for it in work)
+    sources = tuple(sorted(material.sources | {block.id for block in work}))
+    size = _summary_size(context, limit)
+    write = partial(
+        summarise,
+        session,
+        model or writing_model(session),
+        "summary",
+        focus=focus or steer or "Whatever the work needs next.",
+        tokens=size,
+        sources=sources,
+    )
 
-    def finish() -> Compaction:
-        facts = [block for block in blocks if block.origin.entry.id not in unwanted]
-        events = [entry for entry in context.branch if entry.id in covers]
-        budget = min(LEDGER_TOKENS, _room(context, limit) // 5)
-        steered = () if focus or not fresh else (block.id for block in _work_blocks(context))
+    def finish(summary: str) -> Compaction:
         made = Compaction(
             preface=prompt("summary_preface") if summary else "",
             summary=summary,
-            ledger=ledger(facts, events, budget, scale.counter.count),
+            ledger=material.ledger(_ledger_size(context, limit), scale.counter.count),
             covers=planned.covers,
-            sources=tuple(sorted({*sources, *steered})),
+            sources=sources,
+            omitted=material.omitted,
             cuts=planned.cuts,
             focus=focus,
             before=context.estimated,
         )
         return made.model_copy(update={"after": scale.after(context, made).estimated})
 
-    return await asyncio.to_thread(finish)
+    summary = material.previous
+    if material.fresh or (summary and focus):
+        summary = await write(material.fresh, previous=summary)
+    made = await asyncio.to_thread(finish, summary)
+    if made.after > limit and scale.counter.count(summary) > max(2 * size, limit // 8):
+        shorter = await write([], previous=summary, focus="It is far too long. Shorten it.")
+        made = await asyncio.to_thread(finish, shorter)
+    return made
 
 
-def _is_source(block: Block, covers: set[int]) -> bool:
-    told = block.section == "conversation" and block.kind != "reasoning"
-    return told and block.origin.entry.id in covers and block.state != "excluded"
-
-
-def _quotes(block: Block) -> tuple[str, ...]:
-    return block.origin.outcome.quotes if block.origin.outcome else ()
-
-
-def _work_blocks(context: Context) -> list[Block]:
-    """The current request and the checklist. They steer the summary, so they are sources too."""
-    asked = (b for b in reversed(context.blocks) if b.kind == "user" and b.state != "excluded")
-    return [block for block in (next(asked, None), checklist_of(context)) if block]
-
-
-def _current_work(context: Context) -> str:
-    names = {"user": "The current request", "toolResult": "The checklist"}
-    parts = [f"{names[b.kind]}:\n{b.origin.content.text}" for b in _work_blocks(context)]
-    return "\n\n".join(parts) or "Whatever the work needs next."
+def _ledger_size(context: Context, limit: int) -> int:
+    return min(LEDGER_TOKENS, _room(context, limit) // 5)
 
 
 def _room(context: Context, limit: int) -> int:

@@ -23,13 +23,20 @@ class Jobs:
         self._tasks: set[asyncio.Task[Any]] = set()
         self.exclusive: asyncio.Task[Any] | None = None
         """The turn, compaction or rewind that holds the session against every process."""
+        self.stops = 0
+        self.moves_head = False
+        """That job is a rewind."""
 
     @property
     def running(self) -> bool:
         return bool(self._tasks)
 
     def start(
-        self, work: Callable[[], Coroutine[Any, Any, T]], *, exclusive: bool = True
+        self,
+        work: Callable[[], Coroutine[Any, Any, T]],
+        *,
+        exclusive: bool = True,
+        moves_head: bool = False,
     ) -> asyncio.Task[T]:
         held = ExitStack()
         if exclusive:
@@ -49,8 +56,9 @@ class Jobs:
 
         task.add_done_callback(finished)
         self._tasks.add(task)
+        self._live.activity = self._live.activity or "working"
         if exclusive:
-            self.exclusive = task
+            self.exclusive, self.moves_head = task, moves_head
         self._live.on_change()
         return task
 
@@ -68,6 +76,7 @@ class Jobs:
         return task.result()
 
     async def stop(self) -> None:
+        self.stops += 1
         await _stop(set(self._tasks))
 
 

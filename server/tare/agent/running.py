@@ -140,6 +140,7 @@ class _Step:
                 watch=watch,
                 seen=self.seen,
             )
+            watch.own = {change.path for change in self.outcomes[call.id].changes}
 
     async def _outcome(self, call: Origin, frame: Frame) -> e.Outcome:
         if call.tool not in self.offered:

@@ -54,6 +54,8 @@ class Session:
         self.jobs = Jobs(log, self.live)
         self.turn: asyncio.Task[StopReason] | None = None
         """The latest turn, which a queued message joins."""
+        self.admitting = asyncio.Lock()
+        """Messages wait here for their turn to be logged."""
         self.preview: Compaction | None = None
         """A compaction that the user has seen and not yet accepted."""
         self.problems: list[str] = []
@@ -152,6 +154,8 @@ class Session:
             if snapshot is None:
                 return
             self.append(snapshot)
+            if self.delegated and any(source.gone for source in snapshot.sources):
+                self.append(Fold())  # The user has excluded it, and a note would leave its text.
         if any(source.kind == "pin" for source in snapshot.sources):
             context = await self.logged_context()
             if await asyncio.to_thread(diffs_outweigh, snapshot, context, self.scale().counter):

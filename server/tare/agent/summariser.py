@@ -1,14 +1,13 @@
 """Has a model distil blocks, in as many parts as its window needs."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from tare.agent.call import ask
+from tare.agent.call import Outdated, ask
 from tare.agent.prompts import prompt
 from tare.agent.session import Session
 from tare.context.history import standing_of
 from tare.schema.blocks import Block
-from tare.schema.errors import TareError
 from tare.schema.events import ProviderError
 from tare.schema.text import head_and_tail
 
@@ -16,11 +15,6 @@ RESULT_CHARACTERS = 4000
 _LARGEST_PART = 150_000
 _SMALLEST_PART = 300
 _SPEAKERS = {"user": "user", "assistant": "agent", "attachment": "attached", "note": "note"}
-
-
-class Outdated(TareError):
-    def __init__(self) -> None:
-        super().__init__("A block was excluded while it was being summarised. Try again.")
 
 
 def writing_model(session: Session) -> str:
@@ -50,9 +44,7 @@ async def summarise(
     passages = await asyncio.to_thread(lambda: [(text, count(text)) for text in told(blocks)])
     share, summary = 0.8, previous
     while True:
-        session.refresh()
-        if not standing_of(session.log.entries, ()).excluded.keys().isdisjoint(sources):
-            raise Outdated
+        check_not_excluded(session, sources)
         # A summary from a larger model's time may itself be too long for this one.
         summary = head_and_tail(summary, facts.window)
         free = int((facts.window - answer) * share) - count(system + summary + focus)
@@ -68,7 +60,14 @@ async def summarise(
             share = min(share / 2, 0.8 * (error.window or facts.window) / facts.window)
             continue
         if not (passages := rest):
+            check_not_excluded(session, sources)
             return summary
+
+
+def check_not_excluded(session: Session, blocks: Iterable[str]) -> None:
+    session.refresh()
+    if not standing_of(session.log.entries, ()).excluded.keys().isdisjoint(blocks):
+        raise Outdated
 
 
 def told(blocks: Sequence[Block]) -> list[str]:

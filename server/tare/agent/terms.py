@@ -61,9 +61,13 @@ _ASSENT = (
     r"(?:\W*\b(?:yes|yep|ok|okay|sure|please|go ahead|go on|do it|do that|continue|proceed"
     r"|carry on|(?:sounds|looks) good|lgtm))+\W*"
 )
+_GO_ON = r"\b(?:apply|(?:the|that|your|good) plan|go ahead|(?:do|implement|make) (?:it|that|so))\b"
+# Stems, so that every inflection counts. A report of a fault asks for a change too.
 _CHANGE = (
-    r"\b(?:add|build|change|commit|create|delete|edit|fix|implement|install|make|move|remove"
-    r"|rename|replace|rewrite|run|update|write)\b"
+    r"\b(?:add|appl|build|bump|chang|clean|commit|convert|creat|delet|deploy|edit|extract|fix"
+    r"|generat|implement|install|mak|merg|migrat|mov|port|remov|renam|replac|revert|rewrit|run"
+    r"|set|split|translat|updat|upgrad|writ|break|broke|bug|crash|error|fail|hang)"
+    r"(?:e|y|[dgnt]?(?:es|ed|ing)|s|n|ies|ied|ying|ure)?\b"
 )
 
 
@@ -75,7 +79,7 @@ def escalating_term(message: str) -> str | None:
 
 def is_assent(message: str) -> bool:
     """Whether it only tells the agent to go on with the task in hand."""
-    return re.fullmatch(_ASSENT, message.lower()) is not None
+    return bool(re.fullmatch(_ASSENT, message.lower()) or re.search(_GO_ON, message.lower()))
 
 
 def asks_for_change(message: str) -> bool:

@@ -5,7 +5,7 @@ import time
 
 from tare.agent import compaction
 from tare.agent.allowance import Allowance
-from tare.agent.call import Unusable, call_model
+from tare.agent.call import Outdated, Unusable, call_model
 from tare.agent.router import route
 from tare.agent.running import run_calls
 from tare.agent.session import Session, StopReason
@@ -22,6 +22,7 @@ NO_MODEL = (
     "No model is set up yet. Run `tare login` to store an Anthropic, OpenAI, Google or OpenRouter "
     "key, or set ANTHROPIC_API_KEY or OPENAI_API_KEY. For a local model, try /model ollama/NAME."
 )
+_OVERFLOWS = 3
 _CUT_SHORT = {
     "maxTokens": "The reply reached the model's output limit. Send a message to go on.",
     "refusal": "The model declined to go on. Reword the request, or exclude what it objects to.",
@@ -40,25 +41,36 @@ class Turn:
             if reply.stop in ("maxTokens", "refusal"):
                 self.session.append(e.Notice(text=_CUT_SHORT[reply.stop]))
                 return "maxTokens" if reply.stop == "maxTokens" else "refusal"
+            if not reply.parts:
+                self.session.append(
+                    e.Notice(text="The model's reply was empty. /retry asks again.")
+                )
             if finished and not awaits_answer(self.session):
                 return "endTurn"
         return "limit"
 
     async def _call(self) -> tuple[Context, e.Reply]:
-        """Each refusal that Tare can mend is mended once."""
-        mended: set[str] = set()
+        """Refused reasoning is mended once, and an overflow while the request still shrinks."""
+        too_large: list[int] = []
+        refused = False
         while True:
-            context, chosen = await self._prepare(overflowed="overflow" in mended)
+            context, chosen = await self._prepare(overflowed=bool(too_large))
             try:
                 return context, await call_model(self.session, context, chosen)
+            except Outdated:
+                continue
             except ProviderError as error:
-                if error.kind in mended or error.kind not in ("overflow", "reasoning"):
-                    raise
-                mended.add(error.kind)
-                if error.kind == "reasoning":
+                shrank = not too_large or context.estimated < too_large[-1] * 0.9
+                if error.kind == "reasoning" and not refused:
+                    refused = True
                     self.session.append(e.ReasoningRefused())
-                elif error.window:
-                    self.session.bench.catalogue().learn_window(context.profile.model, error.window)
+                elif error.kind == "overflow" and shrank and len(too_large) < _OVERFLOWS:
+                    too_large.append(context.estimated)
+                    if error.window:
+                        catalogue = self.session.bench.catalogue()
+                        catalogue.learn_window(context.profile.model, error.window)
+                else:
+                    raise
 
     async def _prepare(self, *, overflowed: bool) -> tuple[Context, e.Route]:
         session = self.session
@@ -118,12 +130,14 @@ class Turn:
                 self._may_compact = False
                 session.append(e.Notice(kind="error", text=str(error)))
             context = await session.logged_context(model)
-            if context.estimated > limit and self._may_compact and not overflowed:
+            if limit < context.estimated <= facts.window and self._may_compact and not overflowed:
                 self._may_compact = context.estimated > facts.window * 0.9
                 session.append(e.Notice(text=compaction.why_still_large(context, limit)))
         while context.withdrawn:  # Again only if the user excludes more in the meantime.
             await compaction.remake(session, context, limit)
             context = await session.logged_context(model)
+        if facts.window_known and context.estimated > facts.window * (1 + context.approximate / 4):
+            raise TareError(compaction.why_still_large(context, facts.window))
         return context
 
 

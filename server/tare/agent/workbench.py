@@ -30,6 +30,8 @@ class Workbench:
         self.archive = Archive(places.workspace_folder(root) / "sessions", root)
         self.tokenizers = Tokenizers(places.cache_folder())
         self.mcp = McpServers()
+        self.users_changes: list[str] = []
+        """The paths that the user has saved or changed by a command, in order."""
         self._catalogue: tuple[Config, dict[str, str], Catalogue] | None = None
         self._approvals = count(1)
         self._mcp_started: dict[str, float] = {}

@@ -4,6 +4,7 @@ import asyncio
 import signal
 import sys
 
+from tare.agent.inbox import TurnFailed
 from tare.cli.output import note, progress, say, say_json, show
 from tare.cli.piped import read_piped
 from tare.cli.running import Unattended, on_signal, service
@@ -43,7 +44,7 @@ async def one_turn(
         try:
             with progress(lambda: watcher.activity):
                 sent = await _send(app, reference, text)
-        except chat.TurnFailed as error:
+        except TurnFailed as error:
             note(explain(error))
             note(f"Your message is kept in session {reference.session_id}.")
             return 1

@@ -11,7 +11,7 @@ from tare.schema.errors import TareError
 
 async def read_piped() -> str:
     """Empty if stdin is a terminal."""
-    if sys.stdin.isatty():
+    if sys.stdin is None or sys.stdin.isatty():
         return ""
     data: Future[bytes] = Future()
 

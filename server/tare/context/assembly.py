@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tare.context.breakpoints import place_breakpoints
 from tare.context.history import Standing, branch_of, standing_of
-from tare.context.origins import Origins, text_content
+from tare.context.origins import Origins, awaited_id, text_content
 from tare.context.reasoning import settle_reasoning
 from tare.schema import entries as e
 from tare.schema.blocks import Block, Context, Origin, State
@@ -147,7 +147,7 @@ class _Assembly:
         for compaction in self.standing.compactions:
             for origin in self.origins.of(compaction):
                 if self.standing.is_withdrawn(compaction):
-                    why = "withdrawn, as it was made from a block that is now excluded"
+                    why = "withdrawn, as a block that it covers was excluded or included"
                     self._withhold(origin, "dropped", why)
                 else:
                     self._add(origin, compaction is not self.compaction)
@@ -163,6 +163,8 @@ class _Assembly:
         self.blocks.append(block)
         block.restored = origin.id in standing.restored
         stub = standing.excluded.get(origin.id)
+        if stub is None and origin.call and standing.excluded:  # Excluded while it was running?
+            stub = standing.excluded.get(awaited_id(origin.call))
         if stub is None and origin.outcome and origin.outcome.quotes:
             quoted = next((it for it in origin.outcome.quotes if it in standing.excluded), None)
             if quoted:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 
+from tare.context.origins import awaited_id
 from tare.schema.blocks import Block, Context
 from tare.schema.entries import Exclusion, Inclusion, Reply, Stub, ToolCall
 from tare.schema.errors import TareError
@@ -32,7 +33,9 @@ def exclusion_of(blocks: Iterable[Block]) -> Exclusion | None:
 
 
 def inclusion_of(blocks: Iterable[Block]) -> Inclusion | None:
-    targets = [block.origin.target for block in blocks if block.state in ("excluded", "pruned")]
+    origins = [block.origin for block in blocks if block.state in ("excluded", "pruned")]
+    targets = [origin.target for origin in origins]
+    targets += [awaited_id(origin.call) for origin in origins if origin.call]
     return Inclusion(blocks=tuple(dict.fromkeys(targets))) if targets else None
 
 
@@ -47,7 +50,9 @@ def _group(context: Context, name: str) -> list[Block]:
 
 def _stub(block: Block) -> Stub:
     origin, piece = block.origin, block.origin.content.piece
-    if origin.kind in ("toolResult", "command"):
+    if origin.kind == "command":  # The command is part of the block, so the stub cannot name it.
+        return Stub(text=f"[command and output excluded by user — {block.tokens:,} tokens]")
+    if origin.kind == "toolResult":
         lead = f"[tool result excluded by user — {block.tokens:,} tokens"
         subject = origin.subject or origin.tool or "unknown call"
         return Stub(text=f"{lead}, {subject}]", anonymous=f"{lead}]")

@@ -62,7 +62,9 @@ class Standing:
     reasoning_from: int = 0
 
     def is_withdrawn(self, compaction: e.Compaction) -> bool:
-        return not self.excluded.keys().isdisjoint(compaction.sources)
+        """It holds a block that has been excluded, or lacks one that has been included again."""
+        excluded = self.excluded.keys()
+        return not excluded.isdisjoint(compaction.sources) or not excluded >= {*compaction.omitted}
 
 
 def standing_of(entries: Sequence[e.Entry], branch: Sequence[e.Entry]) -> Standing:

@@ -11,6 +11,7 @@ from tare.schema.text import head_and_tail, one_line
 
 LEDGER_TOKENS = 10_000
 _SHORT_MESSAGE = 500
+_CUT_MESSAGE = 1500
 _LEAD = "[Ledger: facts from the compacted history, kept by code. #N is an id for recall.]"
 _HEADINGS = {
     "user": "The user's messages, verbatim, oldest first; their rules still hold",
@@ -29,7 +30,8 @@ _ERROR_LINE = re.compile(
 _SURE_ERROR_LINE = re.compile(
     r"^(\S+:\d+:\d+: |\s*--- FAIL|FAIL(ED)?\b|(ERROR|[Ee]rror|fatal|panic)(\[\w+\])?:"
     r"|Traceback \(|E {3}|npm (ERR!|error)|\w+(Error|Exception): )|: (fatal )?error[: ]"
-    r"|command not found$"
+    r"|(command not found|No such file or directory|Permission denied)$|\] Error \d+$"
+    r"|\b[1-9]\d* (failed|failing|errors?)\b"
 )
 
 
@@ -40,6 +42,8 @@ class _Fact:
     heading: str
     entry: int
     line: str
+    shorter: str = ""
+    """For when the line does not fit."""
 
 
 def ledger(
@@ -51,17 +55,20 @@ def ledger(
     if not facts:
         return ""
     left = budget - count(_LEAD) - min(budget // 5, 400)  # For headings and pointers.
-    kept = set()
+    kept: dict[_Fact, str] = {}
     # The first message usually sets the task; after it, the newest matter most.
     first = min(fact.entry for fact in facts)
     for fact in sorted(facts, key=lambda it: (it.rank, it.entry != first, -it.entry)):
-        if (weight := count(fact.line) + 1) <= left:
-            kept.add(fact)
-            left -= weight
+        for line in filter(None, (fact.line, fact.shorter)):
+            # No token is that long, so a huge message need not be counted to be turned down.
+            if len(line) < 20 * left and (weight := count(line) + 1) <= left:
+                kept[fact] = line
+                left -= weight
+                break
     sections = [_LEAD]
     for name, heading in _HEADINGS.items():
         own = sorted((fact for fact in facts if fact.heading == name), key=lambda it: it.entry)
-        lines = [fact.line for fact in own if fact in kept]
+        lines = [kept[fact] for fact in own if fact in kept]
         if missing := [fact.entry for fact in own if fact not in kept]:
             lines.append(_pointer(missing, most=max(3, budget // 500)))
         if lines:
@@ -77,18 +84,23 @@ def _pointer(entries: list[int], most: int) -> str:
 
 
 def _said(origins: list[Origin]) -> Iterator[_Fact]:
+    shown = _whole_steps(origins)
+    latest = max((origin.entry.id for origin in origins if origin.kind == "user"), default=0)
     for origin in origins:
-        text, piece, entry = origin.content.text, origin.content.piece, origin.entry.id
+        text, entry = origin.content.text, origin.entry.id
         if origin.kind == "user":
-            shown = head_and_tail(text, 6000, f"recall #{entry}")
-            rank = 0 if len(text) < _SHORT_MESSAGE else 2
-            yield _Fact(rank, "user", entry, f"- #{entry}: {shown}")
-        elif isinstance(piece, CallPiece) and piece.input.get("kind") == "decision":
-            yield _Fact(1, "decision", entry, f"- {piece.input.get('text')}")
+            rank = 0 if len(text) < _SHORT_MESSAGE else 1 if entry == latest else 2
+            cut = f"- #{entry}: {head_and_tail(text, _CUT_MESSAGE, f'recall #{entry}')}"
+            yield _Fact(rank, "user", entry, f"- #{entry}: {text}", cut)
+        elif origin.tool == "remember" and entry in shown and origin.call and origin.outcome:
+            piece = origin.call.content.piece
+            assert isinstance(piece, CallPiece)
+            if piece.input.get("kind") == "decision" and not origin.outcome.is_error:
+                yield _Fact(1, "decision", entry, f"- {piece.input.get('text')}")
 
 
 def _files(origins: list[Origin], events: Sequence[Entry]) -> Iterator[_Fact]:
-    shown = _whole_steps(origins)
+    shown, here = _whole_steps(origins), {origin.id for origin in origins}
     changes: dict[str, tuple[int, int, str]] = {}
 
     def note(change: FileChange, entry: int, rank: int) -> None:
@@ -96,18 +108,18 @@ def _files(origins: list[Origin], events: Sequence[Entry]) -> Iterator[_Fact]:
         kind = "created" if (known, change.kind) == ("created", "modified") else change.kind
         changes[change.path] = min(rank, known_rank), entry, kind
 
-    result = None
     for event in events:
-        if isinstance(event, Result):
-            result = event.id
-            for change in event.outcome.changes if result in shown else ():
+        # A file tool's call and its result each name the path, so either will do.
+        if isinstance(event, Result) and not here.isdisjoint((str(event.id), event.call)):
+            for change in event.outcome.changes:
                 note(change, event.id, 0)
-        elif isinstance(event, Checkpoint) and result in shown:
+        elif isinstance(event, Checkpoint) and event.parent and event.parent in shown:
             for change in event.changes:  # A command can change thousands, so they come later.
-                note(change, result, 3)
+                note(change, event.parent, 3)
     for path, (rank, entry, kind) in changes.items():
         yield _Fact(rank, "changed", entry, f"- {path} ({kind})")
-    read = {it.file.path: it.entry.id for it in origins if it.file and it.file.path not in changes}
+    whole = (it for it in origins if it.call is None or it.entry.id in shown)
+    read = {it.file.path: it.entry.id for it in whole if it.file and it.file.path not in changes}
     for path, entry in read.items():
         yield _Fact(5, "read", entry, f"- {path}")
 

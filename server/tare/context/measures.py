@@ -111,7 +111,8 @@ def _as_reported(counted: dict[Origin, int], facts: ModelFacts) -> list[tuple[Or
     hidden = usage.reasoning or (max(usage.output - visible, 0) if thoughts else 0)
     returned = {it: tokens for it, tokens in thoughts.items() if it.content.piece}
     shares = _share(hidden, returned or thoughts)
-    if reply.call.profile.name == facts.profile.name and (usage.output - hidden) * 2 > visible:
+    believable = visible / 2 < usage.output - hidden < visible * 2 + 100
+    if reply.call.profile.name == facts.profile.name and believable:
         shares += _share(usage.output - hidden, said)
     return shares
 

@@ -11,7 +11,8 @@ from tare.schema.ports import TokenCounter
 _NOT_A_USER_MESSAGE = frozenset({"assistant", "reasoning", "toolCall", "toolResult"})
 # No tokenizer is this far from another: such a report is of a truncated prompt, or only of the
 # part that was not cached.
-_BELIEVABLE = (0.25, 4.0)
+_BELIEVABLE = (0.4, 2.5)
+_TELLING_TOKENS = 100
 
 
 def weigh(context: Context, facts: ModelFacts, counter: TokenCounter) -> None:
@@ -49,13 +50,32 @@ def turn_openings(blocks: Sequence[Block], facts: ModelFacts) -> list[int]:
 
 
 def _learned_factor(entries: Sequence[Entry], facts: ModelFacts) -> float:
-    """From this model's latest call, whose request holds most of what the earlier ones did."""
-    for entry in reversed(entries):
-        if type(entry) is Reply and entry.usage and entry.call.counted:
-            factor = entry.usage.input / entry.call.counted
-            if entry.call.profile.model == facts.model and _BELIEVABLE[0] < factor < _BELIEVABLE[1]:
-                return factor
-    return 1.0
+    """From the latest call of this model whose report moved with the size of its request.
+
+    Reports that stand still are of a truncated prompt, or made up, and would scale every block to
+    fit them.
+    """
+    sizes = (
+        (entry.call.counted, entry.usage.input)
+        for entry in reversed(entries)
+        if type(entry) is Reply and entry.usage and entry.call.counted
+        if entry.call.profile.model == facts.model
+    )
+    later, flat = next(sizes, None), False
+    for earlier in sizes:
+        assert later
+        growth = later[0] - earlier[0]
+        if abs(growth) < _TELLING_TOKENS and later[1] != earlier[1]:
+            continue  # Too close to tell, so `later` is compared with one further back.
+        factor = later[1] / later[0]
+        if growth and _believable(factor) and (later[1] - earlier[1]) / growth > factor / 2:
+            return factor
+        later, flat = earlier, True
+    return later[1] / later[0] if later and not flat and _believable(later[1] / later[0]) else 1.0
+
+
+def _believable(factor: float) -> bool:
+    return _BELIEVABLE[0] < factor < _BELIEVABLE[1]
 
 
 def _share_tool_prompt(blocks: Sequence[Block], tokens: int) -> None:

@@ -24,6 +24,9 @@ _INJECTED = re.compile(
     r"\s*(?:<((?:local-)?command-\w+|task-notification|bash-\w+"
     r"|user-prompt-submit-hook)>|\[Request interrupted by user)"
 )
+_WITH_ARGUMENTS = re.compile(
+    r"<command-name>([^<]*)</command-name>.*<command-args>\s*([^\s<].*?)</command-args>", re.DOTALL
+)
 _PREFIX = re.compile(r"\s*<(system-reminder|ide_\w+)>.*?</\1>\s*", re.S)
 _EXIT = re.compile(r"(?:Error: )?Exit code (\d+)")
 _FOR_AN_HOUR = "ephemeral_1h_input_tokens"
@@ -154,6 +157,8 @@ class _Reader:
                 self._result(part, record.get("toolUseResult"))
             elif text.startswith("<bash-input>"):
                 draft.command(re.sub("</?bash-input>", "", text), text)
+            elif (command := _WITH_ARGUMENTS.search(text)) and not record.get("isMeta"):
+                own.append({**part, "text": f"{command[1]} {command[2]}"})
             elif injected := _INJECTED.match(text):
                 draft.note((injected[1] or "interruption").replace("-", " "), text)
             elif text and record.get("isMeta"):

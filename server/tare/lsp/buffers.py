@@ -95,6 +95,9 @@ class Buffers:
         try:
             answer = await asyncio.wait_for(asked, _ANSWER_SECONDS)
         except (JsonRpcException, TimeoutError) as error:
+            unable = getattr(error, "code", None) == types.ErrorCodes.MethodNotFound
+            if unable and not self._options.save and self.unsaved(path) is None:
+                return  # The file is then written on disk, for the editor to reload.
             raise TareError(f"The editor did not apply the edit: {error or 'no answer'}.") from None
         if not answer.applied:
             why = answer.failure_reason or "the user may be typing in it. Read it again"

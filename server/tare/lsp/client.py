@@ -13,6 +13,7 @@ from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
+from tare.agent.inbox import TurnFailed
 from tare.lsp.buffers import Buffers, file_of
 from tare.schema.base import Json
 from tare.schema.errors import TareError, explain
@@ -20,7 +21,6 @@ from tare.schema.ports import Approval, Verdict
 from tare.schema.text import well_formed
 from tare.service import files, sessions
 from tare.service.app import App
-from tare.service.chat import TurnFailed
 from tare.service.document import TranscriptDocument
 from tare.service.feed import News
 from tare.service.protocol import METHODS, Method
@@ -28,6 +28,7 @@ from tare.service.wire.base import SessionRef
 from tare.service.wire.chat import Withdrawn
 from tare.service.wire.setup import FileRef, FileWeight, Options
 from tare.service.wire.transcript import Document, TextAppended
+from tare.workspace.files import stored_path
 
 T = TypeVar("T")
 JsonT = TypeVar("JsonT", bound=Json)
@@ -64,6 +65,11 @@ class Client:
 
     def show(self, text: str, kind: types.MessageType = types.MessageType.Warning) -> None:
         self.server.window_show_message(types.ShowMessageParams(type=kind, message=text))
+
+    def saved(self, uri: str) -> None:
+        self.buffers.saved(uri)
+        if file := file_of(uri):
+            self.app.bench.users_changes.append(stored_path(self.app.bench.root, file))
 
     async def approve(self, approval: Approval) -> Verdict:
         protocol, request = self.server.protocol, f"approval-{approval.id}"

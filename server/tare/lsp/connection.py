@@ -35,9 +35,11 @@ def plain_converter() -> Converter:
 class Connection(LanguageServerProtocol):
     def structure_message(self, data: dict[str, Any]) -> Any:
         """pygls calls this for every object in a message, the innermost first."""
-        if "jsonrpc" not in data or ("method" not in data and "id" not in data):
+        if "jsonrpc" not in data or data.keys().isdisjoint(("method", "result", "error")):
             return data
         try:
+            if not isinstance(data.get("method", ""), str):
+                return data
             return super().structure_message(data)
         except JsonRpcException:
             return _Malformed(data)
@@ -47,11 +49,21 @@ class Connection(LanguageServerProtocol):
             fields = message if isinstance(message, dict) else {}
             malformed = isinstance(message, _Malformed)
             code = types.ErrorCodes.InvalidParams if malformed else types.ErrorCodes.InvalidRequest
-            if "method" in fields:
-                told = f"The message does not fit {fields['method']} as LSP defines it."
+            if "result" not in fields and "error" not in fields:
+                told = (
+                    f"The message does not fit {fields.get('method', 'a request')} as LSP has it."
+                )
                 self._refuse(fields.get("id"), code, told)
         elif self._shutdown and hasattr(message, "method") and hasattr(message, "id"):
             self._refuse(message.id, types.ErrorCodes.InvalidRequest, "Tare has shut down.")
+        elif (
+            self._workspace is None
+            and hasattr(message, "id")
+            and getattr(message, "method", "") != "initialize"
+        ):
+            self._refuse(
+                message.id, types.ErrorCodes.ServerNotInitialized, "Send initialize first."
+            )
         else:
             self._server.on_message(getattr(message, "method", ""))  # type: ignore[attr-defined]
             super().handle_message(message)

@@ -23,6 +23,10 @@ class Reader(Protocol):
     """Reads one stream."""
 
     @property
+    def may_end(self) -> bool:
+        """Whether the answer is whole although the stream lacks its last event."""
+
+    @property
     def finished(self) -> bool:
         """Whether the stream has said that it is whole."""
 

@@ -2,15 +2,18 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from tare.providers.adapter import Emit, Object
 from tare.providers.clients import client_for, close
 from tare.providers.failures import Failure, require_key
 from tare.providers.probe import models_path, probe
 from tare.providers.render import ADAPTERS
-from tare.schema.events import Answer, Retrying, StreamEvent
+from tare.schema.entries import Text
+from tare.schema.events import Answer, Delta, Retrying, StreamEvent
 from tare.schema.models import Endpoint, Profile
+from tare.schema.text import well_formed
 
 __all__ = ["call", "check_key", "close", "probe", "warm"]
 
@@ -22,13 +25,19 @@ _CHECK_SECONDS = 10
 
 
 async def call(
-    endpoint: Endpoint, profile: Profile, body: Object, on_event: Emit, stall_seconds: float
+    endpoint: Endpoint,
+    profile: Profile,
+    body: Object,
+    on_event: Emit,
+    stall_seconds: float,
+    check: Callable[[], None] = lambda: None,
 ) -> Answer:
-    """Raises ProviderError unless a stream reached its end."""
+    """Raises ProviderError unless a stream reached its end. `check` may veto each attempt."""
     require_key(endpoint)
     attempt = 0
     while True:
         attempt += 1
+        check()
         try:
             return await _attempt(endpoint, profile, body, on_event, stall_seconds)
         except Failure as failure:
@@ -47,23 +56,32 @@ async def _attempt(
     adapter, client = ADAPTERS[endpoint.api], await client_for(endpoint)
     # Passed on outside the guard below, so that a caller's fault is not blamed on the server.
     pending: list[StreamEvent] = []
+    said: list[str] = []
     reader = adapter.reader(profile, pending.append)
     async with contextlib.aclosing(client.stream(adapter.PATH, body, stall_seconds)) as events:
         async for event in events:
             with _distrusting():
                 reader.feed(event)
             while pending:
-                on_event(pending.pop(0))
+                heard = pending.pop(0)
+                if isinstance(heard, Delta) and heard.kind == "text":
+                    said.append(heard.text)
+                on_event(heard)
             if reader.finished:
                 break
         else:
-            raise Failure("cut")
+            if not reader.may_end:
+                raise Failure("cut")
         with contextlib.suppress(Failure, TimeoutError):
             async with asyncio.timeout(_DRAIN_SECONDS):
                 async for _ in events:
                     pass
     with _distrusting():
-        return reader.answer()
+        answer = reader.answer()
+    # Some servers stream words that their closing record leaves out.
+    if "".join(said).strip() and not any(isinstance(part, Text) for part in answer.parts):
+        return replace(answer, parts=(*answer.parts, Text(text=well_formed("".join(said)))))
+    return answer
 
 
 @contextlib.contextmanager

@@ -183,6 +183,10 @@ class _Reader:
         self._closed = self._refused = self._takes_thought_back = False
 
     @property
+    def may_end(self) -> bool:
+        return bool(self._reason) and not self._calls
+
+    @property
     def finished(self) -> bool:
         return bool(self._reason) and self._closed
 
@@ -196,6 +200,8 @@ class _Reader:
             self._usage = _usage(counts)
             self._emit(UsageSoFar(self._usage))
         # Some servers send no usage, and some no [DONE].
+        if event is DONE and self._text and not self._calls:
+            self._reason = self._reason or "stop"
         self._closed = self._closed or bool(self._reason and (counts or event is DONE))
 
     def answer(self) -> Answer:

@@ -116,7 +116,7 @@ def reader(profile: Profile, emit: Emit) -> "_Reader":
 
 class _Reader:
     def __init__(self, emit: Emit) -> None:
-        self.finished = False
+        self.finished = self.may_end = False
         self._emit = emit
         self._blocks: dict[int, Object] = {}
         self._deltas: defaultdict[tuple[int, str], list[str]] = defaultdict(list)

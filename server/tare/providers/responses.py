@@ -128,7 +128,7 @@ def reader(profile: Profile, emit: Emit) -> "_Reader":
 
 class _Reader:
     def __init__(self, emit: Emit) -> None:
-        self.finished = False
+        self.finished = self.may_end = False
         self._emit = emit
         self._items: list[Object] = []
         self._stop: Stop | None = "endTurn"

@@ -263,6 +263,8 @@ class Compaction(Entry):
     """The entries that it stands in for, those of earlier summaries included."""
     sources: tuple[str, ...]
     """The blocks that it was made from, those of earlier summaries included."""
+    omitted: tuple[str, ...] = ()
+    """The covered blocks that it was made without, as they were excluded."""
     cuts: dict[str, Stub] = Field(default_factory=dict)
     """Recent results that were too large to stay whole."""
     focus: str | None = None

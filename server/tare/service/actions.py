@@ -78,8 +78,8 @@ def _copy_actions(session_id: str, copies: Copies, lines: tuple[int, int]) -> It
     if holding:
         label = one_line(holding[0].origin.label, 40)
         yield action("exclude", f"the block that holds these lines, {label}", holding)
-    if copies.sent and copies.sent != holding:
-        yield action("exclude", "all copies of this file", copies.sent)
+    if copies.reachable and copies.reachable != holding:
+        yield action("exclude", "all copies of this file", copies.reachable)
     if copies.stale:
         yield action("exclude", "the stale copies of this file", copies.stale)
     if copies.withheld:
@@ -87,4 +87,4 @@ def _copy_actions(session_id: str, copies: Copies, lines: tuple[int, int]) -> It
 
 
 def _overlaps(shown: FileCopy | None, lines: tuple[int, int]) -> bool:
-    return shown is not None and shown.start <= lines[1] and (shown.end or lines[0]) >= lines[0]
+    return shown is None or (shown.start <= lines[1] and (shown.end or lines[0]) >= lines[0])

@@ -31,15 +31,16 @@ class App:
         self._listener = listener
         self._sessions: dict[str, Session] = {}
         self._feeds: dict[str, Feed] = {}
+        self._opening = asyncio.Lock()
         self._blank: Session | None = None
         self._poller: asyncio.Task[None] | None = None
 
     async def session(self, session_id: str) -> Session:
         """The session, with all that any process has written to it."""
         if session_id not in self._sessions:
-            log = await asyncio.to_thread(self.bench.archive.open, session_id)
-            if session_id not in self._sessions:
-                return self.adopt(log)
+            async with self._opening:  # Requests go on in the order in which they came.
+                if session_id not in self._sessions:
+                    self.adopt(await asyncio.to_thread(self.bench.archive.open, session_id))
         session = self._sessions[session_id]
         session.refresh()
         return session
@@ -50,6 +51,9 @@ class App:
 
     def is_draft(self, session_id: str) -> bool:
         return session_id in self._sessions and not self._sessions[session_id].log.saved
+
+    def is_running(self, session_id: str) -> bool:
+        return session_id in self._sessions and self._sessions[session_id].jobs.running
 
     async def in_view(self) -> Session:
         """The session that hover and code actions speak of."""

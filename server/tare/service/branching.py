@@ -38,7 +38,7 @@ async def rewind(session: Session, entry: e.Entry, *, files: bool) -> str:
         session.append(e.Rewind(parent=parent))
         return report
 
-    return await session.jobs.run(work)
+    return await session.jobs.outcome(session.jobs.start(work, moves_head=True))
 
 
 async def diff(session: Session) -> str:

@@ -1,18 +1,17 @@
 """Whatever the user types: a message, a command of their own, or a slash command."""
 
-import asyncio
 import base64
 import re
-from contextlib import suppress
+from collections.abc import Callable
 from functools import partial
 
-from tare.agent.allowance import Allowance
+from tare.agent import inbox
+from tare.agent.changes import UsersWatch
 from tare.agent.jobs import Stopped
 from tare.agent.running import run_live
-from tare.agent.session import Session, StopReason
-from tare.agent.turn import Turn, awaits_answer
+from tare.agent.session import Session
 from tare.schema import entries as e
-from tare.schema.errors import TareError, explain
+from tare.schema.errors import TareError
 from tare.service.app import App
 from tare.service.wire.base import Empty, SessionRef
 from tare.service.wire.chat import Send, Sent
@@ -23,10 +22,6 @@ MAX_MESSAGE_CHARACTERS = 4_000_000
 _ATTACHED_CHARACTERS = 200_000
 # A path, such as /usr/bin/env, is not a command.
 _SLASH = re.compile(r"/([A-Za-z][\w-]*)(?:[ \t]+([^\n]*))?(?:\n(.*))?", re.DOTALL)
-
-
-class TurnFailed(TareError):
-    """The message is in the log, and the transcript shows this error."""
 
 
 async def send(app: App, params: Send) -> Sent:
@@ -40,8 +35,6 @@ async def send(app: App, params: Send) -> Sent:
     if not text and not params.images:
         raise TareError("The message is empty. Type something, or /help for the commands.")
     feed = app.watch(session)
-    if not feed.started:
-        await feed.flush()
     try:
         if command := _SLASH.fullmatch(text.replace("\r\n", "\n")):
             from tare.service.commands import run  # The commands use this module in turn.
@@ -49,7 +42,7 @@ async def send(app: App, params: Send) -> Sent:
             return await run(app, session, command[1], command[2] or "", command[3] or "")
         if text.startswith("!"):
             return await _run_own_command(session, text)
-        return await converse(session, await _message(session, params))
+        return await converse(session, lambda: _message(session, params))
     except Stopped:
         return Sent(stop_reason="cancelled")
     finally:
@@ -61,74 +54,34 @@ async def cancel(app: App, params: SessionRef) -> Empty:
     return Empty()
 
 
-async def converse(session: Session, message: e.UserMessage | None) -> Sent:
-    """Log the message and see it answered, by the running turn if there is one."""
-    jobs, first = session.jobs, len(session.log.entries)
+async def converse(session: Session, write: Callable[[], e.UserMessage] | None) -> Sent:
+    """Log a message and see it answered, by the running turn if there is one."""
     if session.log.header.origin == "delegate":
         raise TareError("This is a sub-agent's trace. /fork makes a session that can go on.")
+    first = len(session.log.entries)
     try:
-        if message and jobs.exclusive:
-            session.append(message)
-            message = None
-            if session.turn is not jobs.exclusive:  # A compaction, say, which answers nothing.
-                await asyncio.wait([jobs.exclusive])
-        while True:
-            if session.turn is None or session.turn is not jobs.exclusive:
-                session.turn = jobs.start(partial(_turn, session, message))
-            assert session.turn
-            stop = await jobs.outcome(session.turn)
-            message = None
-            # A message can arrive just as a turn has decided to end.
-            if stop != "endTurn" or not awaits_answer(session):
-                break
+        stop = await inbox.deliver(session, write)
     except Stopped:
         return Sent(stop_reason="cancelled", text=_last_words(session, first))
     return Sent(stop_reason=stop, text=_last_words(session, first))
 
 
-async def _turn(session: Session, message: e.UserMessage | None) -> StopReason:
-    try:
-        try:
-            await session.await_tools()
-            await session.commit_sources()
-        finally:  # Whatever is wrong with the config, what was typed is kept.
-            if message:
-                session.append(message)
-                message = None
-        calls = session.bench.settings().config.permissions.turn_calls
-        return await Turn(session, Allowance(session, calls)).run()
-    except Exception as error:
-        if message:
-            raise
-        failure = explain(error)
-        with suppress(TareError):
-            session.append(e.Notice(kind="error", text=failure))
-        raise TurnFailed(failure) from error
-
-
-async def _message(session: Session, params: Send) -> e.UserMessage:
+def _message(session: Session, params: Send) -> e.UserMessage:
     bench, blobs, active = session.bench, session.log.blobs, params.active_file
     if not (active or params.images or "@" in params.text):
         return e.UserMessage(text=params.text)
-
-    def gather() -> list[e.Attachment | None]:
-        room = min(_ATTACHED_CHARACTERS, session.scale().facts.window)
-        found: list[e.Attachment | None] = [
-            *attachments.mentioned(bench.root, bench.editor, blobs, params.text, room)
-        ]
-        for number, data in enumerate(params.images, 1):
-            try:
-                image = images.store_image(base64.b64decode(data), blobs)
-            except ValueError:
-                raise TareError(f"Image {number} is not base64. Paste it again.") from None
-            found.append(e.Attachment(kind="image", label=f"pasted image {number}", image=image))
-        if active:
-            place = active.path, active.line, active.selection
-            found.append(attachments.active_file(bench.root, bench.editor, *place, room))
-        return found
-
-    attached = tuple(item for item in await asyncio.to_thread(gather) if item)
-    return e.UserMessage(text=params.text, attachments=attached)
+    room = min(_ATTACHED_CHARACTERS, session.scale().facts.window)
+    found = attachments.mentioned(bench.root, bench.editor, blobs, params.text, room)
+    for number, data in enumerate(params.images, 1):
+        try:
+            image = images.store_image(base64.b64decode(data), blobs)
+        except ValueError:
+            raise TareError(f"Image {number} is not base64. Paste it again.") from None
+        found.append(e.Attachment(kind="image", label=f"pasted image {number}", image=image))
+    if active:
+        place = active.path, active.line, active.selection
+        found += filter(None, [attachments.active_file(bench.root, bench.editor, *place, room)])
+    return e.UserMessage(text=params.text, attachments=tuple(found))
 
 
 async def _run_own_command(session: Session, text: str) -> Sent:
@@ -150,13 +103,10 @@ async def _run_own_command(session: Session, text: str) -> Sent:
     async def run() -> None:
         await session.commit_sources()
         context = await session.logged_context()
-        await run_live(
-            session,
-            context,
-            command,
-            lambda frame: run_user_command(session.toolbox, command, frame),
-            log,
-        )
+        async with UsersWatch(session, enabled=bool(session.jobs.exclusive)) as watch:
+            await watch.start()
+            work = partial(run_user_command, session.toolbox, command)
+            await run_live(session, context, command, work, log)
 
     await session.jobs.run(run, exclusive=False)
     return Sent(text=printed)

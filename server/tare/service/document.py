@@ -94,9 +94,10 @@ class TranscriptDocument:
 
 
 def note_of(item: Item) -> str:
-    """The weight and the tag."""
+    """The weight, and what the tag says beyond the state in the heading."""
     weight = f"{item.tokens:,} token{'s' * (item.tokens != 1)}" if item.is_block else ""
-    return " · ".join(part for part in (weight, item.tag) if part)
+    why = item.tag.removeprefix(item.state).removeprefix(": ")
+    return " · ".join(part for part in (weight, why) if part)
 
 
 def _starts(segments: list[Segment]) -> list[int]:

@@ -9,7 +9,7 @@ from tare.agent.session import Session
 from tare.schema.errors import TareError, explain
 from tare.schema.text import well_formed
 from tare.service.status import status_of
-from tare.service.transcript import items_of
+from tare.service.transcript import entry_of, items_of
 from tare.service.wire.transcript import (
     Item,
     Placed,
@@ -40,11 +40,13 @@ class Feed:
         self._updating = asyncio.Lock()
         if listener:
             session.live.on_change = self._poke
+        self._known = session.log.entries[-1].id if session.log.entries else 0
+        """A client that sends without opening hears only of what comes after this entry."""
 
     async def transcript(self) -> Transcript:
         """All of it. The news that follows is relative to this."""
         self._outside_changes += 1
-        await self._update()
+        await self._update(opening=self._status is None)
         assert self._status
         live = [_live_item(stream, sent) for stream, sent in self._streams.items()]
         return Transcript(
@@ -55,10 +57,6 @@ class Feed:
         """Send what is due now, so that it reaches the client before an answer does."""
         if self._listener:
             await self._update_or_warn()
-
-    @property
-    def started(self) -> bool:
-        return self._status is not None
 
     def poll(self) -> None:
         with suppress(TareError):  # Deleted elsewhere: the next request says so.
@@ -93,7 +91,7 @@ class Feed:
                 warned = self._status.model_copy(update={"warnings": (explain(error),)})
                 self._publish(self._stored, warned, context_changed=False)
 
-    async def _update(self) -> None:
+    async def _update(self, *, opening: bool = False) -> None:
         session = self._session
         async with self._updating:
             stored, status, before = self._stored, self._status, self._context
@@ -105,14 +103,19 @@ class Feed:
                     lambda: (items_of(context, running=running), status_of(session, context))  # noqa: B023
                 )
                 self._version = version
-            self._publish(stored, status, context_changed=self._context is not before)
+            if opening:
+                self._stored, self._status = stored, status
+            elif self._status is None:
+                self._stored = [item for item in stored if 0 < entry_of(item) <= self._known]
+            changed = self._context is not before and not opening
+            self._publish(stored, status, context_changed=changed)
 
     def _current_version(self) -> object:
         session = self._session
         return len(session.log.entries), session.jobs.running, self._outside_changes
 
     def _publish(self, stored: list[Item], status: Status, *, context_changed: bool) -> None:
-        session, first = self._session, self._status is None
+        session = self._session
         now = {"running": session.jobs.running, "activity": well_formed(session.live.activity)}
         status = status.model_copy(update=now)
         for stream, sent in self._streams.items():
@@ -120,7 +123,7 @@ class Feed:
                 text = well_formed("".join(stream.chunks[sent:]))
                 self._streams[stream] = len(stream.chunks)
                 self._tell(TextAppended(session_id=session.id, item_id=stream.id, text=text))
-        removed, placed = ([], []) if first else _difference(self._stored, stored)
+        removed, placed = _difference(self._stored, stored)
         ended = [stream for stream in self._streams if stream not in session.live.streams]
         for stream in ended:
             del self._streams[stream]
@@ -132,7 +135,7 @@ class Feed:
             after = stream.id
         changed = removed or placed or ended or context_changed or status != self._status
         self._stored, self._status = stored, status
-        if changed and not first:
+        if changed:
             self._tell(
                 TranscriptChanged(
                     session_id=session.id,

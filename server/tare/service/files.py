@@ -31,6 +31,8 @@ class Copies:
     stale: list[Block]
     withheld: list[Block]
     """Excluded or pruned, so they can be included again."""
+    reachable: list[Block]
+    """Not excluded, so they are sent or can be recalled."""
 
 
 async def files_in_context(app: App, params: SessionRef) -> Files:
@@ -81,13 +83,31 @@ async def weigh_file(session: Session, file: Path, *, named: bool = False) -> Fi
 
 def copies_of(bench: Workbench, context: Context, file: Path, text: str) -> Copies:
     path = stored_path(bench.root, file)
-    blocks = [it for it in context.blocks if it.origin.file and it.origin.file.path == path]
+    digest = file_digest(text)
+    # A call of `write` holds the whole file too.
+    written = {
+        context.by_id[origin.call.id]: change.digest
+        for origin in (block.origin for block in context.blocks if block.origin.tool == "write")
+        if origin.call and origin.outcome
+        for change in origin.outcome.changes
+        if change.path == path
+    }
+    blocks = [
+        it
+        for it in context.blocks
+        if it in written or (it.origin.file and it.origin.file.path == path)
+    ]
     sent = [block for block in blocks if block.state == "included"]
-    stale = stale_copies(context, {path: file_digest(text)}) if sent else []
-    # A pin or an instruction is never stale: the notes after it bring it up to date.
-    stale = [block for block in stale if block in sent and not block.origin.source]
-    withheld = [block for block in blocks if block.state in ("excluded", "pruned")]
-    return Copies(path, sent, stale, withheld)
+    old = set(stale_copies(context, {path: digest}) if sent else ())
+    old.update(call for call, version in written.items() if version != digest)
+    return Copies(
+        path,
+        sent,
+        # A pin or an instruction is never stale: the notes after it bring it up to date.
+        stale=[block for block in sent if block in old and not block.origin.source],
+        withheld=[block for block in blocks if block.state in ("excluded", "pruned")],
+        reachable=[block for block in blocks if block.state != "excluded"],
+    )
 
 
 def current_digests(bench: Workbench, context: Context) -> dict[str, str | None]:

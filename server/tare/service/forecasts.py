@@ -9,6 +9,9 @@ from tare.agent.session import Session
 from tare.agent.summariser import told, writing_model
 from tare.context import forecast as forecasting
 from tare.context.exclusion import exclusion_of, find_blocks, inclusion_of
+from tare.context.material import material_of
+from tare.context.origins import digest
+from tare.context.scale import Scale
 from tare.schema.blocks import Context
 from tare.schema.entries import Compaction, Entry
 from tare.schema.errors import TareError
@@ -40,7 +43,7 @@ def _forecast(session: Session, before: Context, change: Change) -> forecasting.
         return forecasting.forecast(before, other.context(before.entries), scale, other, now)
     entry: Entry | None
     if change.compact:
-        entry = likely_compaction(before, scale.facts)
+        entry = likely_compaction(before, scale, session.bench.settings().config.context.budget)
         if entry is None:
             raise TareError("There is nothing to compact yet.")
     elif change.exclude:
@@ -48,8 +51,21 @@ def _forecast(session: Session, before: Context, change: Change) -> forecasting.
     else:
         entry = inclusion_of(find_blocks(before, change.include))
     after = scale.after(before, entry) if entry else before
-    fee = _summary_cost(session, before, after) if isinstance(entry, Compaction) else 0
-    return forecasting.forecast(before, after, scale, scale, now, fee)
+    fee = _summary_cost(session, before, entry) if isinstance(entry, Compaction) else 0
+    if after.withdrawn and not before.withdrawn and after.compaction:
+        fee = _summary_cost(session, after, after.compaction)
+    return forecasting.forecast(
+        _remade(before, scale), _remade(after, scale), scale, scale, now, fee
+    )
+
+
+def _remade(context: Context, scale: Scale) -> Context:
+    """A withdrawn summary is made anew before the next call, at about its old size."""
+    old = context.compaction
+    if old is None or not context.withdrawn:
+        return context
+    anew = {"preface": f"{old.preface}.", "sources": (), "omitted": ()}
+    return scale.after(context, old.model_copy(update=anew))
 
 
 def _first_model(session: Session, chosen: str, context: Context) -> str:
@@ -61,14 +77,15 @@ def _first_model(session: Session, chosen: str, context: Context) -> str:
     return model if tiers is None or model in tiers.values() else tiers["balanced"]
 
 
-def _summary_cost(session: Session, before: Context, after: Context) -> float:
-    scale = session.scale(writing_model(session))
+def _summary_cost(session: Session, context: Context, compaction: Compaction) -> float:
+    scale, material = session.scale(writing_model(session)), material_of(context, compaction.covers)
     if scale.facts.prices is None:
         return 0
-    gone = {block.id for block in after.blocks if block.state == "compacted"}
-    fresh = [it for it in before.blocks if it.id in gone and it.state in ("included", "pruned")]
-    texts = [prompt("summary", words=0), *told([it for it in fresh if it.kind != "reasoning"])]
-    written = sum(block.sent_tokens for block in after.blocks if block.kind == "summary")
+    texts = [prompt("summary", words=0), material.previous, *told(material.fresh)]
+    # By digest, since a user may point at one covered block after another.
+    by_digest = {digest(text): text for text in texts}
+    counts = scale.counter.count_all(by_digest)
+    read = sum(counts[digest(text)] for text in texts)
     return scale.facts.prices.cost(
-        Usage(input=sum(map(scale.counter.count, texts)), output=written)
+        Usage(input=read, output=scale.counter.count(compaction.summary))
     )

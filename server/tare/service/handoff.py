@@ -3,7 +3,7 @@
 from tare.agent.call import ask
 from tare.agent.prompts import prompt
 from tare.agent.session import Session
-from tare.agent.summariser import summarise, told, writing_model
+from tare.agent.summariser import check_not_excluded, summarise, told, writing_model
 from tare.context.history import choices_of, standing_of
 from tare.schema import entries as e
 from tare.schema.blocks import Block, Context
@@ -78,7 +78,9 @@ async def refine(session: Session, entry: e.UserMessage) -> Editable:
         )
         rest = head_and_tail("\n\n".join(passages), session.scale(model).facts.window)
         text = f"<prompt>\n{entry.text}\n</prompt>\n\n<afterwards>\n{rest}\n</afterwards>"
-        return await ask(session, model, "rewrite", prompt("refine"), text)
+        rewritten = await ask(session, model, "rewrite", prompt("refine"), text)
+        check_not_excluded(session, [str(entry.id), *(block.id for block in talk)])
+        return rewritten
 
     rewritten = await session.jobs.run(work)
     title = f"Refined prompt: accepting it branches from message {entry.id}"

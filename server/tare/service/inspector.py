@@ -5,10 +5,9 @@ import heapq
 
 from tare.agent.session import Session
 from tare.context.exclusion import find_blocks
-from tare.context.history import last_reply
 from tare.context.suggestions import suggest
 from tare.schema.blocks import Block, Context
-from tare.schema.entries import Section
+from tare.schema.entries import Reply, Section
 from tare.schema.text import counted
 from tare.service import labels
 from tare.service.app import App
@@ -30,6 +29,8 @@ _HEAVIEST = 5
 async def inspect(app: App, params: SessionRef) -> wire.Inspection:
     session = await app.session(params.session_id)
     await session.await_tools()
+    if session.jobs.exclusive:  # The turn's next entry would take the ids shown for new sources.
+        await session.commit_sources()
     return await inspection_of(session)
 
 
@@ -65,7 +66,10 @@ def _inspection(session: Session, context: Context, notices: tuple[str, ...]) ->
     floor = max(500, estimated // 50)
     large = (block for block in context.blocks if block.sent_tokens >= floor)
     heavy = set(heapq.nlargest(_HEAVIEST, large, key=lambda block: block.sent_tokens))
-    reply, last, last_text = last_reply(context.branch), None, ""
+    calls = (it for it in reversed(context.branch) if type(it) is Reply)
+    # A call that broke off before its usage came says nothing, so the one before it stands.
+    reply = next((it for it in calls if it.usage or it.stop not in ("cancelled", "cut")), None)
+    last, last_text = None, "last call: no usage reported" if reply else ""
     if reply and reply.usage:
         last = wire.LastCall(estimated=reply.call.estimated, reported=reply.usage.input)
         last_text = f"last call: {last.estimated:,} est., {last.reported:,} reported"

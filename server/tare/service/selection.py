@@ -46,7 +46,8 @@ async def change(
 
 
 async def still_withheld(session: Session, blocks: Iterable[Block]) -> list[str]:
-    now = (await session.context()).by_id
+    context = await session.context()
+    now = {} if context.withdrawn else context.by_id  # The inspector then says what follows.
     states = {block.id: now[block.id].state for block in blocks if block.id in now}
     out = [(name, state) for name, state in states.items() if state in _STAYS_OUT]
     return [f"Block {name} is still not sent: {_STAYS_OUT[state]}." for name, state in out[:3]]

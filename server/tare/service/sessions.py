@@ -73,6 +73,8 @@ async def rename(app: App, params: wire.Rename) -> Empty:
 
 
 async def delete(app: App, params: SessionRef) -> Empty:
+    if app.is_running(params.session_id):
+        raise TareError("A turn is running in this session. Stop it first.")
     if not app.is_draft(params.session_id):
         await asyncio.to_thread(app.bench.archive.delete, params.session_id)
     await app.forget(params.session_id)

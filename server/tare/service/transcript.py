@@ -31,6 +31,10 @@ def items_of(context: Context, *, running: bool) -> list[Item]:
     return items + [item for _, item in reversed(events)]
 
 
+def entry_of(item: Item) -> int:
+    return e.entry_id(item.id.removeprefix("event-"))
+
+
 def _render(block: Block, _: bool) -> Item:
     origin, outcome = block.origin, block.origin.outcome
     whole = origin.content.text

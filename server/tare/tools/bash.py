@@ -130,9 +130,7 @@ class Job(TypedTool[JobArguments]):
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
 
-    def read_only(self, arguments: dict[str, Any]) -> bool:
-        return not arguments.get("stop")
-
     async def act(self, arguments: JobArguments, frame: Frame) -> Outcome:
+        await frame.before_change()
         seconds = min(arguments.wait, DEFAULT_TIMEOUT)
         return await self._shell.check_job(arguments.id, seconds, arguments.stop)

@@ -3,15 +3,15 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from pydantic import Field, ValidationError
 
 from tare.agent.allowance import Allowance
-from tare.agent.changes import spans_of, take_back
+from tare.agent.changes import take_back
 from tare.agent.running import current_allowance
 from tare.agent.session import Delegated, Session
-from tare.agent.summariser import writing_model
 from tare.agent.tools.artifacts import (
     ARTIFACTS,
     Artifact,
@@ -24,6 +24,7 @@ from tare.agent.tools.artifacts import (
 from tare.agent.tools.knowledge import Skill
 from tare.agent.tools.recall import Recall
 from tare.agent.turn import Turn
+from tare.context.history import choices_of
 from tare.schema import entries as e
 from tare.schema.blocks import Context
 from tare.schema.errors import TareError
@@ -34,7 +35,6 @@ from tare.workspace import attachments
 from tare.workspace.files import is_inside, resolve
 
 CALLS = 40
-_ATTEMPTS = 3
 _CHANGING = ("edit", "write")
 
 
@@ -68,49 +68,49 @@ class Delegate(TypedTool[DelegateArguments]):
         return arguments.get("write") in (None, False)
 
     async def act(self, arguments: DelegateArguments, frame: Frame) -> e.Outcome:
-        session, model = self._session, writing_model(self._session)
+        session, model = self._session, self._session.chosen_model()
         runs: list[_Run] = []
-        unwound = ""
+        changes: dict[str, e.FileChange] = {}
+        earlier = ""
         while True:
-            earlier = runs[-1].artifact if runs else None
             runs.append(run := await self._attempt(arguments, frame, model, earlier))
+            made = _changes(run.child)
+            undone = await _unwind(run.child) if isinstance(run.artifact, Failure) else set()
+            changes |= {change.path: change for change in made if change.path not in undone}
+            left = head_and_tail(", ".join(changes), 1000)
+            lines = [str(run.artifact), "Its edits were undone." * bool(undone)]
+            told = "\n".join(filter(None, [*lines, left and f"Files changed: {left}"]))
             if not isinstance(run.artifact, Failure):
                 break
-            unwound = await _unwind(run.child) or unwound
-            following = self._next_model(run.artifact, model, len(runs))
-            if following is None:
+            if (following := self._next_model(run, model, len(runs))) is None:
                 break
             frame.on_output(f"failed ({run.artifact.kind}); trying afresh with {following}\n")
             trace = f"/open {run.child.id} shows its trace"
             session.append(e.Notice(text=f"A sub-agent failed ({run.artifact.kind}); {trace}."))
-            model = following
-        failed = isinstance(run.artifact, Failure)
-        changes = () if failed else _changes(run.child)
-        changed = head_and_tail(", ".join(change.path for change in changes), 1000)
-        lines = [str(run.artifact), unwound if failed else changed and f"Files changed: {changed}"]
+            model, earlier = following, told
         return e.Outcome(
-            text="\n".join(line for line in lines if line),
-            is_error=failed,
+            text=told,
+            is_error=isinstance(run.artifact, Failure),
             keep=True,
-            changes=changes,
+            changes=tuple(changes.values()),
             child=run.child.id,
             kept_out=sum(it.tokens for it in runs),
         )
 
-    def _next_model(self, failure: Failure, model: str, attempts: int) -> str | None:
+    def _next_model(self, run: _Run, model: str, attempts: int) -> str | None:
         """The same for a slip, a stronger one for a hard task, None to give up and report."""
-        hopeless = failure.kind in ("blocked", "refusal") or current_allowance.get().purse.closed
-        if hopeless or attempts >= _ATTEMPTS:
+        assert isinstance(run.artifact, Failure)
+        kind = run.artifact.kind
+        if kind in ("blocked", "refusal") or current_allowance.get().purse.closed:
             return None
-        if failure.kind != "too_hard" and attempts == 1:
+        if kind != "too_hard" and attempts == 1:
             return model
         tiers = self._session.bench.catalogue().tiers()
-        if tiers and self._session.chosen_model() == "auto" and tiers["powerful"] != model:
-            return tiers["powerful"]
-        return None
+        stronger = tiers and model == "auto" and tiers["powerful"] != run.child.model()
+        return tiers["powerful"] if tiers and stronger else None
 
     async def _attempt(
-        self, arguments: DelegateArguments, frame: Frame, model: str, earlier: Artifact | None
+        self, arguments: DelegateArguments, frame: Frame, model: str, earlier: str
     ) -> _Run:
         parent, bench = self._session, self._session.bench
         finish = HandBack("finish", "Hand back the result.", ARTIFACTS[arguments.returns])
@@ -123,7 +123,7 @@ class Delegate(TypedTool[DelegateArguments]):
         child.live.on_change = _reporter(child, frame)
         brief = arguments.task
         if earlier:
-            brief += f"\n\nAn earlier attempt failed, and any edits were undone.\n{earlier}"
+            brief += f"\n\nAn earlier attempt failed.\n{earlier}"
         files = await asyncio.to_thread(
             attachments.mentioned,
             frame.root,
@@ -134,12 +134,18 @@ class Delegate(TypedTool[DelegateArguments]):
         )
         if arguments.files:
             brief += f"\n\nFiles: {', '.join(arguments.files)}"
-        await child.record(e.Choice(model=model, title=one_line(arguments.task, 60)))
+        effort, title = choices_of(parent.log.entries).effort, one_line(arguments.task, 60)
+        await child.record(e.Choice(model=model, effort=effort, title=title))
         child.append(e.UserMessage(text=brief, attachments=tuple(files)))
         calls = min(CALLS, frame.config.permissions.turn_calls)
         outer = current_allowance.get()
         try:
             artifact = await _run(child, Allowance(child, calls, outer.purse), finish, give_up)
+        except asyncio.CancelledError:
+            parent.append(
+                e.Notice(text=f"A sub-agent was stopped; /open {child.id} shows its trace.")
+            )
+            raise
         finally:
             current_allowance.set(outer)
         context = await child.logged_context()
@@ -161,7 +167,9 @@ async def _run(child: Session, allowance: Allowance, finish: HandBack, quit: Han
             return Failure(**quit.artifact.model_dump())
         if stop != "endTurn":
             return await _failure(child, "refusal" if stop == "refusal" else "limit")
-        if artifact := _from_words(_last_words(await child.logged_context()), finish.Arguments):
+        last = next(it for it in reversed(child.log.entries) if isinstance(it, e.Reply))
+        words = "\n\n".join(part.text for part in last.parts if isinstance(part, e.Text))
+        if artifact := _from_words(words.strip(), finish.Arguments):
             return artifact
         if not reminded:
             reminder = e.Outcome(text="[Call finish now, within its limits, or give_up.]")
@@ -223,12 +231,13 @@ def _changes(child: Session) -> tuple[e.FileChange, ...]:
     return tuple(found.values())
 
 
-async def _unwind(child: Session) -> str:
-    changed = {change.path for change in _changes(child)}
-    if not changed:
-        return ""
-    if spans_of(child.log.entries):
-        changed -= set((await take_back(child, list(child.log.entries))).restored)
-    if changed:
-        return f"Its edits were undone, but for: {head_and_tail(', '.join(sorted(changed)), 1000)}"
-    return "Its edits were undone."
+async def _unwind(child: Session) -> set[str]:
+    """Nobody is asked, so only its edits go: what changed during a command may be the user's."""
+    edits = [
+        entry
+        for before, entry in pairwise(child.log.entries)
+        if isinstance(entry, e.Checkpoint)
+        and isinstance(before, e.Result)
+        and before.outcome.changes
+    ]
+    return set((await take_back(child, edits)).restored) if edits else set()

@@ -9,6 +9,7 @@ from typing import Any
 from rich.console import RenderableType
 from rich.text import Text
 
+from tare.agent.inbox import TurnFailed
 from tare.cli.chat.completer import ServerCompleter
 from tare.cli.chat.dialogs import Picker, Question, Secret
 from tare.cli.chat.history import PrivateHistory
@@ -178,7 +179,7 @@ class Client:
                 sent = await chat.send(
                     self._app, Send(session_id=self.session.session_id, text=text)
                 )
-        except chat.TurnFailed:
+        except TurnFailed:
             pass  # The transcript shows it.
         except Exception:
             self._prompt.put(text)

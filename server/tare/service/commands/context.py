@@ -152,5 +152,7 @@ async def _exclude(typed: Typed, ids: list[str]) -> Sent:
 
 
 async def _weights(typed: Typed, before: int) -> str:
-    after = (await typed.session.context()).estimated
-    return f"The next request: {before:,} → {after:,} tokens."
+    after = await typed.session.context()
+    if after.withdrawn:
+        return "The summary is withdrawn, and will be made anew before the next call."
+    return f"The next request: {before:,} → {after.estimated:,} tokens."

@@ -113,7 +113,9 @@ async def refine(typed: Typed) -> Sent:
         if (block := blocks.get(part_id(entry.id, at))) and block.state != "excluded"
     )
     await branching.rewind(typed.session, entry, files=False)
-    return await converse(typed.session, UserMessage(text=typed.body, attachments=attachments))
+    return await converse(
+        typed.session, lambda: UserMessage(text=typed.body, attachments=attachments)
+    )
 
 
 def _pick_message(typed: Typed, title: str, send: str, skip: int = 0) -> Sent:

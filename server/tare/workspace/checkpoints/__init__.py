@@ -1,6 +1,6 @@
-"""The workspace's files around each turn, kept outside the workspace."""
+"""The workspace's files around each change, kept outside the workspace."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,7 +19,7 @@ __all__ = ["Checkpoints", "Restored", "Span"]
 
 
 class Checkpoints:
-    """A span is the tree ids before and after one turn. Give spans oldest first."""
+    """A span is the tree ids before and after one change. Give spans oldest first."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -28,6 +28,15 @@ class Checkpoints:
     def take(self) -> str:
         with self._store() as store:
             return take_tree(self._root, store, self._folder / "clock")
+
+    def sparing(self, span: Span, paths: Iterable[str]) -> Span:
+        """The span without what happened to these paths, which was somebody else's doing."""
+        before, after = span
+        with self._store() as store:
+            for path in paths:
+                before = store.grafted(before, after, path)
+            store.record(before, store.last_taken())
+        return before, after
 
     def changes(self, span: Span) -> tuple[FileChange, ...]:
         with self._store() as store:

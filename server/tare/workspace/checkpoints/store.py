@@ -105,6 +105,22 @@ class Store:
             node = self.folder(node.id).get(name) if node and node.kind == "folder" else None
         return node is not None
 
+    def grafted(self, tree: str | None, donor: str | None, path: str) -> str:
+        """The tree, but with the donor's version of one path."""
+        name, _, rest = path.partition("/")
+        nodes = self.folder(tree) if tree else {}
+        node = self.folder(donor).get(name) if donor else None
+        if rest:
+            inner = (
+                it.id if it and it.kind == "folder" else None for it in (nodes.get(name), node)
+            )
+            below, given = inner
+            if below is None and given is None:
+                return self.put_folder(nodes)
+            node = Node("folder", self.grafted(below, given, rest))
+        nodes.pop(name, None)
+        return self.put_folder(nodes | ({name: node} if node else {}))
+
     def differences(self, before: str, after: str) -> list[Difference]:
         found = self._compare("", Node("folder", before), Node("folder", after))
         return [difference._replace(since=before) for difference in found]
