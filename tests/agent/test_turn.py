@@ -6,8 +6,7 @@ from datetime import date
 import pytest
 
 from tare.agent import sources
-from tare.agent.inbox import TurnFailed
-from tare.schema.errors import TareError
+from tare.schema.errors import TareError, TurnFailed
 from tare.schema.models import Usage
 from tests.fakes.script import Reply
 

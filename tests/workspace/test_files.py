@@ -3,9 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from tare.disk import write_atomic
 from tare.schema.errors import TareError
 from tare.schema.ports import NoEditor
-from tare.workspace.files import is_inside, read_text, resolve, stored_path, write_atomic
+from tare.workspace.files import is_inside, read_text, resolve, stored_path
 
 
 def test_paths_resolve_through_home_dots_and_symlinks(root):

@@ -9,11 +9,7 @@ from tare.agent.jobs import Stopped
 from tare.agent.session import Session, StopReason
 from tare.agent.turn import Turn, awaits_answer
 from tare.schema.entries import Notice, UserMessage
-from tare.schema.errors import TareError, explain
-
-
-class TurnFailed(TareError):
-    """The message is in the log, and the transcript shows this error."""
+from tare.schema.errors import TareError, TurnFailed, explain
 
 
 async def deliver(session: Session, write: Callable[[], UserMessage] | None) -> StopReason:

@@ -9,6 +9,7 @@ from tare.agent.call import Outdated, Unusable, call_model
 from tare.agent.router import route
 from tare.agent.running import run_calls
 from tare.agent.session import Session, StopReason
+from tare.agent.workbench import NO_MODEL
 from tare.context.cache import is_cold
 from tare.context.history import branch_of, last_reply
 from tare.context.pruning import plan_prune
@@ -18,10 +19,6 @@ from tare.schema.blocks import Context
 from tare.schema.errors import TareError
 from tare.schema.events import ProviderError
 
-NO_MODEL = (
-    "No model is set up yet. Run `tare login` to store an Anthropic, OpenAI, Google or OpenRouter "
-    "key, or set ANTHROPIC_API_KEY or OPENAI_API_KEY. For a local model, try /model ollama/NAME."
-)
 _OVERFLOWS = 3
 _CUT_SHORT = {
     "maxTokens": "The reply reached the model's output limit. Send a message to go on.",

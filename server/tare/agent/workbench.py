@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from tare.models.catalogue import Catalogue
 from tare.models.tokenizers import Tokenizers
-from tare.providers import calls
+from tare.providers import clients
 from tare.schema.config import Config
 from tare.schema.errors import TareError
 from tare.schema.ports import Approval, Approver, Editor, Verdict
@@ -21,6 +21,10 @@ from tare.workspace import config, keys, places
 if TYPE_CHECKING:
     from tare.workspace.checkpoints import Checkpoints
 
+NO_MODEL = (
+    "No model is set up yet. Run `tare login` to store an Anthropic, OpenAI, Google or OpenRouter "
+    "key, or set ANTHROPIC_API_KEY or OPENAI_API_KEY. For a local model, try /model ollama/NAME."
+)
 _MCP_WAIT_SECONDS = 4
 
 
@@ -79,6 +83,8 @@ class Workbench:
 
     async def get_ready(self, model: str) -> None:
         """Load the model's SDK, and ask its server for what the catalogue does not know."""
+        from tare.providers import calls  # Hover and the inspector start quicker without them.
+
         catalogue = self.catalogue()
         profile = catalogue.facts(model).profile
         endpoint = catalogue.endpoint(profile.provider)
@@ -89,4 +95,4 @@ class Workbench:
             catalogue.learn(model, await calls.probe(endpoint, profile.name))
 
     async def close(self) -> None:
-        await asyncio.gather(self.mcp.close(), calls.close())
+        await asyncio.gather(self.mcp.close(), clients.close())

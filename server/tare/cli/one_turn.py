@@ -4,12 +4,11 @@ import asyncio
 import signal
 import sys
 
-from tare.agent.inbox import TurnFailed
 from tare.cli.output import note, progress, say, say_json, show
 from tare.cli.piped import read_piped
 from tare.cli.running import Unattended, on_signal, service
 from tare.cli.starting import first_session
-from tare.schema.errors import TareError, explain
+from tare.schema.errors import TareError, TurnFailed, explain
 from tare.service import chat, inspector, sessions
 from tare.service.app import App
 from tare.service.feed import News

@@ -13,10 +13,9 @@ from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
-from tare.agent.inbox import TurnFailed
 from tare.lsp.buffers import Buffers, file_of
 from tare.schema.base import Json
-from tare.schema.errors import TareError, explain
+from tare.schema.errors import TareError, TurnFailed, explain
 from tare.schema.ports import Approval, Verdict
 from tare.schema.text import well_formed
 from tare.service import files, sessions

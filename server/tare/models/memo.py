@@ -2,22 +2,16 @@
 
 import contextlib
 import json
-import os
-import threading
 from pathlib import Path
 from typing import Any
+
+from tare.disk import write_atomic
 
 
 def publish(path: Path, data: bytes) -> None:
     """Replace a file in one step, if the folder allows it."""
-    draft = path.with_name(f"{path.name}.{os.getpid()}.{threading.get_ident()}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(data)
-        draft.replace(path)
-    except OSError:
-        with contextlib.suppress(OSError):
-            draft.unlink()
+    with contextlib.suppress(OSError):
+        write_atomic(path, data, sync=False)
 
 
 class Memo:

@@ -5,6 +5,10 @@ class TareError(Exception):
     """Its message names the cause and the next step, and is shown as it is."""
 
 
+class TurnFailed(TareError):
+    """The message is in the log, and the transcript shows this error."""
+
+
 def explain(error: BaseException) -> str:
     """One line for the user about any failure."""
     if isinstance(error, TareError):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tare.agent.session import Session
-from tare.agent.turn import NO_MODEL
+from tare.agent.workbench import NO_MODEL
 from tare.context.history import checklist_of, choices_of
 from tare.schema.blocks import Context
 from tare.schema.entries import Reply, Spend

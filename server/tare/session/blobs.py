@@ -1,11 +1,10 @@
 """Large payloads, in files named by their content."""
 
 import hashlib
-import os
 import re
-import tempfile
 from pathlib import Path
 
+from tare.disk import make_private, write_atomic
 from tare.schema.errors import TareError
 from tare.session.lines import without_keys
 
@@ -20,8 +19,8 @@ class BlobFolder:
         data = without_keys(data, self.secrets)
         name = hashlib.sha256(data).hexdigest()
         if not (self.folder / name).exists():
-            make_private_folder(self.folder)
-            replace_file(self.folder / name, data, sync=True)
+            make_private(self.folder)
+            write_atomic(self.folder / name, data, private=True)
         return name
 
     def get(self, name: str) -> bytes:
@@ -42,29 +41,3 @@ class UnsavedBlobs:
 
     def put(self, data: bytes) -> str:
         return hashlib.sha256(data).hexdigest()
-
-
-def make_private_folder(folder: Path) -> None:
-    if not folder.is_dir():
-        make_private_folder(folder.parent)
-        folder.mkdir(mode=0o700, exist_ok=True)
-
-
-def replace_file(path: Path, data: bytes, *, sync: bool) -> None:
-    """Write a file whole or not at all, for its owner alone."""
-    handle, name = tempfile.mkstemp(dir=path.parent, prefix=".")
-    try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(data)
-            if sync:
-                file.flush()
-                os.fsync(handle)
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)
-    if sync and os.name == "posix":  # Windows cannot open a folder, and journals the rename.
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)

@@ -10,12 +10,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from tare.disk import write_atomic
 from tare.schema.base import Json
 from tare.schema.entries import Entry, Note, Result, UserMessage
 from tare.schema.errors import TareError
 from tare.schema.text import one_line, well_formed
 from tare.session import describe
-from tare.session.blobs import BlobFolder, replace_file
+from tare.session.blobs import BlobFolder
 from tare.session.lines import decode
 from tare.session.log import Log
 
@@ -82,7 +83,7 @@ def _index(path: Path) -> Iterator[tuple[Listing, bytes | mmap.mmap]]:
     lines += [f"{log.offsets[it.id]}\t{_fold(_words(it, log.blobs))}" for it in log.entries]
     data = "\n".join([*lines, ""]).encode()
     with suppress(OSError):  # A read-only archive can still be searched.
-        replace_file(place, data, sync=False)
+        write_atomic(place, data, private=True, sync=False)
     yield found, data
 
 

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
+from tare.disk import make_private, write_atomic
 from tare.schema.entries import FORMAT, Entry, EntryT, Header, following
 from tare.schema.errors import TareError
-from tare.session.blobs import BlobFolder, make_private_folder, replace_file
+from tare.session.blobs import BlobFolder
 from tare.session.lines import decode, encode
 
 MAX_BYTES = 2 << 30
@@ -73,8 +74,8 @@ class Log:
         """Create the file, with entries that already have their ids, parents and times."""
         lines = [encode(self.header), *(encode(entry, self.secrets) for entry in entries)]
         with self._writing():
-            make_private_folder(self.path.parent)
-            replace_file(self.path, b"".join(lines), sync=True)
+            make_private(self.path.parent)
+            write_atomic(self.path, b"".join(lines), private=True)
         self._read = len(lines[0])
         self.refresh()
 

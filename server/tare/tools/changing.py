@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from tare.disk import write_atomic
 from tare.schema.entries import FileChange, Outcome
 from tare.schema.errors import TareError
 from tare.schema.ports import Editor
@@ -22,7 +23,6 @@ from tare.workspace.files import (
     read_exact,
     resolve,
     stored_path,
-    write_atomic,
 )
 from tare.workspace.line_changes import hunks
 

@@ -10,13 +10,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from tare.disk import make_private, write_atomic
 from tare.schema.config import Config
 from tare.schema.errors import TareError
 from tare.schema.text import one_line
 from tare.workspace import places
 from tare.workspace.config_file import Tables, checked, read_config
-from tare.workspace.files import write_atomic
-from tare.workspace.locks import locked, make_private
+from tare.workspace.locks import locked
 from tare.workspace.saved import Stamp, read_saved, stamp
 
 # What is allowed is listed, so that a setting added later needs trust until it is named here.

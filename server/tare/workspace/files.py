@@ -1,10 +1,8 @@
-"""Naming, reading and writing the workspace's files."""
+"""Naming and reading the workspace's files."""
 
-import contextlib
 import io
 import os
 import stat
-import uuid
 from pathlib import Path
 
 from tare.schema.errors import TareError
@@ -75,34 +73,3 @@ def read_text(path: Path, editor: Editor) -> str:
     """What the user sees: the unsaved buffer, else the disk."""
     unsaved = editor.unsaved(path)
     return well_formed((read_exact(path) if unsaved is None else unsaved).removeprefix(BOM))
-
-
-def write_atomic(path: Path, data: bytes, private: bool = False) -> None:
-    """Replace a file's content all at once, keeping its mode and any symlink to it.
-
-    Missing folders are made. A private file is readable by its owner alone.
-    """
-    target = Path(os.path.realpath(path))
-    target.parent.mkdir(parents=True, exist_ok=True)
-    old = target.stat() if target.exists() else None
-    draft = target.with_name(f".tare-{uuid.uuid4().hex[:12]}.tmp")
-    mode = 0o600 if private or old else 0o666
-    try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if old and not private:
-            _inherit(draft, old)
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _inherit(draft: Path, old: os.stat_result) -> None:
-    if hasattr(os, "chown"):
-        with contextlib.suppress(PermissionError):
-            os.chown(draft, old.st_uid, old.st_gid)
-    draft.chmod(stat.S_IMODE(old.st_mode))

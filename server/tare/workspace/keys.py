@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
+from tare.disk import make_private, write_atomic
 from tare.schema.errors import TareError
 from tare.workspace import places
-from tare.workspace.files import write_atomic
-from tare.workspace.locks import locked, make_private
+from tare.workspace.locks import locked
 from tare.workspace.saved import read_saved
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from tare.disk import make_private
 from tare.schema.errors import TareError
 from tare.workspace import places
 
@@ -26,9 +27,3 @@ def locked(path: Path, seconds: float = 10) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def make_private(folder: Path) -> None:
-    """Make a folder, and those above it that are missing, for their owner alone."""
-    for missing in reversed([each for each in (folder, *folder.parents) if not each.is_dir()]):
-        missing.mkdir(mode=0o700, exist_ok=True)

@@ -7,12 +7,12 @@ repository can redirect a write.
 import re
 from pathlib import Path
 
+from tare.disk import make_private, write_atomic
 from tare.schema.entries import Source
 from tare.schema.errors import TareError
 from tare.schema.text import split_lines, well_formed
 from tare.workspace import places
-from tare.workspace.files import write_atomic
-from tare.workspace.locks import locked, make_private
+from tare.workspace.locks import locked
 from tare.workspace.saved import MAX_BYTES, read_saved
 from tare.workspace.survey import Survey
 

@@ -9,7 +9,6 @@ from typing import Any
 from rich.console import RenderableType
 from rich.text import Text
 
-from tare.agent.inbox import TurnFailed
 from tare.cli.chat.completer import ServerCompleter
 from tare.cli.chat.dialogs import Picker, Question, Secret
 from tare.cli.chat.history import PrivateHistory
@@ -21,7 +20,7 @@ from tare.cli.starting import first_session
 from tare.cli.views import items as views
 from tare.cli.views.inspector import Inspector
 from tare.cli.views.screen import clipped, plain
-from tare.schema.errors import explain
+from tare.schema.errors import TurnFailed, explain
 from tare.schema.ports import Approval, Verdict
 from tare.schema.text import one_line
 from tare.service import chat, inspector, login, sessions

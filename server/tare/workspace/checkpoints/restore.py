@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from tare.disk import write_atomic
 from tare.schema.ports import Editor
 from tare.schema.text import well_formed
 from tare.workspace.checkpoints.capture import MAX_FILE_BYTES
@@ -23,7 +24,6 @@ from tare.workspace.checkpoints.versions import (
     version_of,
     without,
 )
-from tare.workspace.files import write_atomic
 from tare.workspace.saved import Stamp, stamp
 
 _IN_THE_WAY = "something else is in its place"

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt, StringConstraints
 
+from tare.agent.tools.delegate import Returns
 from tare.schema.entries import Outcome
 from tare.tools.tool import Frame, ToolArguments, TypedTool
 
-Returns = Literal["answer", "claims", "status", "episode"]
 FailureKind = Literal["too_hard", "blocked", "limit", "invalid", "provider", "refusal"]
 _Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300)]
 
