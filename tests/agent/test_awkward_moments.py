@@ -24,6 +24,13 @@ async def test_messages_are_logged_in_the_order_sent(tare):
     assert tare.texts("user") == ["first @x", "second", "third"]
 
 
+async def test_a_call_is_shown_before_it_is_asked_about(tare, fake):
+    tare.answer = lambda asked: {"decision": "deny", "reason": str(tare.texts("assistant"))}
+    fake.say("I will write it.", calls=[("write", {"path": "a", "content": "a"})])
+    await tare.send("Go")
+    assert "I will write it." in tare.texts("toolResult")[0]
+
+
 async def test_a_stop_right_behind_a_message_keeps_it_and_calls_no_model(tare, fake):
     await tare.new()
     sent, _ = await asyncio.gather(tare.send("Oops"), tare.cancel())

@@ -1,6 +1,6 @@
 """What is happening in a session and is not in its log yet."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Literal
@@ -30,6 +30,8 @@ class Live:
         self.streams: list[Stream] = []
         self.activity = ""
         self.on_change: Callable[[], None] = lambda: None
+        self.settle: Callable[[], Awaitable[None]] | None = None
+        """Returns once the client has been shown all that has happened."""
         self._numbers = count(1)
 
     def doing(self, activity: str) -> None:

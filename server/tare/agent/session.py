@@ -168,6 +168,8 @@ class Session:
             before = top.live.activity
             top.live.doing("waiting for you")
             try:
+                if top.live.settle:  # The question comes after the words that lead up to it.
+                    await top.live.settle()
                 asked = approval.model_copy(update={"session_id": top.id})
                 return await self.bench.ask(asked)
             finally:

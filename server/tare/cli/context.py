@@ -1,12 +1,17 @@
 """The commands that show and change a session's context."""
 
+from typing import TYPE_CHECKING
+
 from tare.cli.output import note, progress, say, say_json, show
 from tare.cli.running import named_or_latest, service
 from tare.service import inspector
 from tare.service.app import App
 from tare.service.wire.base import SessionRef
-from tare.service.wire.context import BlockRef, Blocks, CallRef, Change, Compact
+from tare.service.wire.context import BlockRef, Blocks, CallRef, Change, Compact, Inspection
 from tare.service.wire.sessions import NewSession
+
+if TYPE_CHECKING:
+    from tare.cli.views.inspector import Inspector
 
 
 async def inspect(session: str | None, everything: bool, as_json: bool) -> None:
@@ -20,13 +25,22 @@ async def inspect(session: str | None, everything: bool, as_json: bool) -> None:
 
                 reference = await sessions.new(app, NewSession(draft=True))
             inspection = await inspector.inspect(app, reference)
-    if as_json:
-        return say_json(inspection)
-    from tare.cli.views.inspector import Inspector
-
+        if as_json:
+            return say_json(inspection)
+        view = await inspector_view(app, inspection, everything, "--all lists them")
     if chosen:
         say(f"Session {chosen}")
-    return show(Inspector(inspection, everything=everything, more="--all lists them"))
+    return show(view)
+
+
+async def inspector_view(
+    app: App, inspection: Inspection, everything: bool, more: str = "/context all"
+) -> "Inspector":
+    from tare.cli.views.inspector import Inspector
+    from tare.service.forecasts import of_heaviest
+
+    forecasts = await of_heaviest(app, inspection)
+    return Inspector(inspection, everything=everything, more=more, forecasts=forecasts)
 
 
 async def select(

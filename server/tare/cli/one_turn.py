@@ -4,6 +4,7 @@ import asyncio
 import signal
 import sys
 
+from tare.cli.context import inspector_view
 from tare.cli.output import note, progress, say, say_json, show
 from tare.cli.piped import read_piped
 from tare.cli.running import Unattended, on_signal, service
@@ -54,10 +55,8 @@ async def one_turn(
             session_id = sent.switch_to or reference.session_id
             say_json({"sessionId": session_id, "text": answer, "stopReason": sent.stop_reason})
         elif sent.view == "context":
-            from tare.cli.views.inspector import Inspector
-
             inspection = await inspector.inspect(app, reference)
-            show(Inspector(inspection, everything=sent.message == "all", more="/context all"))
+            show(await inspector_view(app, inspection, sent.message == "all"))
         elif sent.text and sys.stdout.isatty() and not text.lstrip().startswith("!"):
             from tare.cli.views.markdown import Markdown
 

@@ -39,7 +39,7 @@ class Feed:
         self._pump: asyncio.Task[None] | None = None
         self._updating = asyncio.Lock()
         if listener:
-            session.live.on_change = self._poke
+            session.live.on_change, session.live.settle = self._poke, self.flush
         self._known = session.log.entries[-1].id if session.log.entries else 0
         """A client that sends without opening hears only of what comes after this entry."""
 

@@ -17,7 +17,7 @@ from tare.schema.entries import Compaction, Entry
 from tare.schema.errors import TareError
 from tare.schema.models import Usage
 from tare.service.app import App
-from tare.service.wire.context import Change, Forecast
+from tare.service.wire.context import Change, Forecast, Inspection
 
 
 async def forecast(app: App, params: Change) -> Forecast:
@@ -34,6 +34,16 @@ async def forecast(app: App, params: Change) -> Forecast:
         dropped_reasoning=result.dropped_reasoning,
         text=result.text,
     )
+
+
+async def of_heaviest(app: App, inspection: Inspection) -> dict[str, str]:
+    """What excluding each heavy block would do, for a client that has no pointer."""
+    session = inspection.session_id
+    return {
+        row.id: (await forecast(app, Change(session_id=session, exclude=(row.id,)))).text
+        for row in inspection.blocks
+        if row.heavy and row.state == "included"
+    }
 
 
 def _forecast(session: Session, before: Context, change: Change) -> forecasting.Forecast:

@@ -14,11 +14,11 @@ from tare.cli.chat.dialogs import Picker, Question, Secret
 from tare.cli.chat.history import PrivateHistory
 from tare.cli.chat.prompt import Prompt
 from tare.cli.chat.scroll import Scroll
+from tare.cli.context import inspector_view
 from tare.cli.output import SPINNER, note
 from tare.cli.running import service
 from tare.cli.starting import first_session
 from tare.cli.views import items as views
-from tare.cli.views.inspector import Inspector
 from tare.cli.views.screen import clipped, plain
 from tare.schema.errors import TurnFailed, explain
 from tare.schema.ports import Approval, Verdict
@@ -221,7 +221,7 @@ class Client:
         if sent.view == "context":
             inspection = await inspector.inspect(self._app, self.session)
             everything = sent.message == "all"
-            self.scroll.write(Inspector(inspection, everything=everything, more="/context all"))
+            self.scroll.write(await inspector_view(self._app, inspection, everything))
         elif sent.view == "login":
             await self._log_in()
         elif sent.message:

@@ -1,6 +1,6 @@
 """The context: a bar, then each section and its blocks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console, ConsoleOptions, RenderResult
@@ -20,12 +20,22 @@ _SHOWN_ASIDE = 5
 
 
 class Inspector:
-    def __init__(self, inspection: Inspection, *, everything: bool, more: str) -> None:
-        """`more` is what to type in order to see every block."""
+    def __init__(
+        self,
+        inspection: Inspection,
+        *,
+        everything: bool,
+        more: str,
+        forecasts: Mapping[str, str] | None = None,
+    ) -> None:
+        """`more` is what to type in order to see every block; `forecasts` are by block id."""
         self._inspection = inspection
         self._everything = everything
         self._more = more
         self._advice = {each.block_id: each.reason for each in inspection.suggestions}
+        for block, forecast in (forecasts or {}).items():
+            reason = f"{self._advice[block]}; " if block in self._advice else ""
+            self._advice[block] = f"{reason}exclude: {forecast}"
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         seen = self._inspection

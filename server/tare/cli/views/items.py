@@ -67,18 +67,18 @@ def _body(item: Item, diff: bool) -> Iterator[RenderableType]:
             style = "red" if item.is_error else "dim"
             yield clipped((f"  ↳ {weight.strip()} · {item.label}", style))
             if not item.diff or item.is_error:
-                yield _result(item.text, style)
+                yield _result(item, style)
         case "command" | "output":
             yield clipped(("● ", "blue"), (item.label, "bold"), (weight, "dim"))
-            yield Quoted(_ends(_output_lines(item.text, ""), _OWN_LINES))
+            yield Quoted(_ends(_output_lines(item.text, ""), _OWN_LINES, item))
         case _:
             yield clipped((f"+ {item.label}{weight}", "dim"))
     if item.diff and diff:
         yield Quoted(_ends(diff_lines(harmless(item.diff)), _DIFF_LINES))
 
 
-def _result(text: str, style: str) -> RenderableType:
-    lines = _ends(_output_lines(text, style), _RESULT_LINES)
+def _result(item: Item, style: str) -> RenderableType:
+    lines = _ends(_output_lines(item.text, style), _RESULT_LINES, item)
     return Group(*(clipped(("  │ ", "dim"), line) for line in lines))
 
 
@@ -86,11 +86,15 @@ def _output_lines(text: str, style: str) -> list[tuple[str, str]]:
     return [(line, style) for line in as_output(text).rstrip().splitlines()]
 
 
-def _ends(lines: list[tuple[str, str]], most: int) -> list[tuple[str, str]]:
+def _ends(
+    lines: list[tuple[str, str]], most: int, item: Item | None = None
+) -> list[tuple[str, str]]:
     if len(lines) <= most + 1:
         return lines
     half = most // 2
-    return [*lines[:half], (f"… {len(lines) - most:,} more lines", "dim"), *lines[-half:]]
+    # The lines of an item that came already cut cannot be counted here.
+    gap = f"more: /show {item.id}" if item and item.cut else f"{len(lines) - most:,} more lines"
+    return [*lines[:half], (f"… {gap}", "dim"), *lines[-half:]]
 
 
 def live_output(text: str) -> RenderableType:
