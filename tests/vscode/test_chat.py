@@ -111,7 +111,9 @@ def test_the_chat_by_keyboard_with_streams_approvals_and_hostile_text(vscode, fa
     expect(reply).to_have_attribute("data-state", "excluded")
 
     prompt.press_sequentially("/mode")
-    expect(completions.get_by_role("option", selected=True)).to_contain_text(re.compile(r"^/mode\b"))
+    expect(completions.get_by_role("option", selected=True)).to_contain_text(
+        re.compile(r"^/mode\b")
+    )
     keys.press("Enter")
     window.pick("Accept edits")
     expect(chat.get_by_role("button", name="Mode: Accept edits")).to_be_visible()
@@ -160,7 +162,7 @@ def test_sessions_are_forked_rewound_found_and_outlive_a_crash(vscode, fake, hom
     page.keyboard.press("Escape")
 
     window.act_on(window.entries("assistant").last, "Fork")
-    window.until(lambda: len(list(home.rglob("sessions/*.jsonl"))) == 3)
+    expect(window.prompt).to_be_focused()
     window.command("Tare: Open a Session")
     fork = window.picker.locator(".monaco-list-row", has_text="Fork of")
     window.act_on(fork, "Rename")

@@ -101,17 +101,13 @@ class Window:
         return inspector
 
     def command(self, title):
-        self.page.locator(".command-center-center").click()
-        self.picker.locator("input").fill(f">{title}")
-        self.pick(title)
+        self._quick_open(f">{title}", title)
 
     def pick(self, text):
         self.picker.locator(".monaco-list-row").filter(has_text=text).first.click()
 
     def open_file(self, name):
-        self.page.locator(".command-center-center").click()
-        self.picker.locator("input").fill(name)
-        self.pick(name)
+        self._quick_open(name, name)
         expect(self.page.locator(".tab.active")).to_contain_text(name)
 
     def hover(self, word):
@@ -144,6 +140,22 @@ class Window:
                 if child.cmdline()[-1:] == ["serve"]:
                     found.append(child)
         return found
+
+    def _quick_open(self, typed, wanted):
+        row = self.picker.locator(".monaco-list-row").filter(has_text=wanted).first
+
+        def offered():
+            # A webview takes the focus a moment after it is told to, which closes the picker.
+            with suppress(Error):
+                if not self.picker.is_visible():
+                    self.page.locator(".command-center-center").click(timeout=5000)
+                self.picker.locator("input").fill(typed, timeout=5000)
+                row.wait_for(timeout=5000)
+                return True
+            return False
+
+        self.until(offered)
+        row.click()
 
     def _await_chat(self, phase):
         self.chat = self.view("chat")

@@ -85,6 +85,8 @@ export interface Message {
 export interface Host {
   ask(method: ViewMethod, params: object): Promise<unknown>;
   send(message: Message): Promise<Answer>;
+  keptDraft(): string;
+  keepDraft(text: string): void;
   run(command: ViewCommand): Promise<void>;
   decide(approvalId: string, verdict: Verdict): void;
   showEdit(approvalId: string): Promise<void>;

@@ -5,6 +5,7 @@ import type { News } from "../shared/bridge";
 import { approvalId, Approvals } from "./chat/approvals";
 import { announceApproval, announceEnds } from "./chat/attention";
 import { Chat } from "./chat/chat";
+import { Draft } from "./chat/draft";
 import { Sending } from "./chat/sending";
 import { Sessions } from "./chat/sessions";
 import { ActiveEditor } from "./editor/activeFile";
@@ -27,6 +28,7 @@ export class Parts {
   readonly documents = new Documents();
   readonly active = new ActiveEditor();
   readonly approvals = new Approvals(this.texts);
+  readonly draft: Draft;
   readonly servers: Servers;
   readonly chat: Chat;
   readonly view: ChatView;
@@ -35,6 +37,7 @@ export class Parts {
   readonly sessions: Sessions;
 
   constructor(context: vscode.ExtensionContext) {
+    this.draft = new Draft((context.storageUri ?? context.globalStorageUri).fsPath);
     const program = new Program(context, this.log);
     this.servers = new Servers(program, this.listeners(), this.log, context.globalStorageUri);
     this.chat = new Chat(this.servers.initial());

@@ -16,7 +16,6 @@ import { reason } from "../shared/text";
 
 /** What outlives a reload of the window. */
 interface Kept {
-  draft?: string;
   editable?: Editable | null;
 }
 
@@ -31,10 +30,8 @@ const calls = new Map<number, { resolve(value: unknown): void; reject(error: Err
 const listeners = new Set<(news: News) => void>();
 let lastCall = 0;
 
-export const kept = vscode.getState() ?? {};
-
-export function keep(change: Kept): void {
-  vscode.setState(Object.assign(kept, change));
+export function keep(state: Kept): void {
+  vscode.setState(state);
 }
 
 export const scene = signal<Scene>({
@@ -45,7 +42,7 @@ export const scene = signal<Scene>({
   activeFile: null,
 });
 export const notice = signal<{ text: string; isError: boolean } | null>(null);
-export const editable = signal(kept.editable ?? null);
+export const editable = signal(vscode.getState()?.editable ?? null);
 editable.subscribe((value) => keep({ editable: value }));
 
 export function call<N extends keyof Host>(

@@ -14,6 +14,8 @@ export function createHost(parts: Parts): Host {
       return parts.chat.server.request(method, { ...params, ...parts.chat.session });
     },
     send: (message) => parts.sending.send(message),
+    keptDraft: () => parts.draft.read(),
+    keepDraft: (text) => parts.draft.write(text),
     async run(command) {
       if (!VIEW_COMMANDS.includes(command)) throw new Error(`A view may not run ${command}.`);
       await vscode.commands.executeCommand(`tare.${command}`);

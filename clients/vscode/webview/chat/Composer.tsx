@@ -4,7 +4,7 @@ import { signal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Mode } from "../../shared/protocol";
-import { act, ask, command, fail, keep, kept, listen, notice, scene, send } from "../host";
+import { act, ask, call, command, fail, listen, notice, scene, send } from "../host";
 import { Icon, IconButton } from "../parts/buttons";
 import { attachedFile, Chips, images, onPaste } from "./attachments";
 import { complete, CompletionList, dismiss, move, offered } from "./completion";
@@ -17,8 +17,13 @@ const MODES: Record<Mode, [icon: string, label: string]> = {
   auto: ["zap", "Approve all"],
 };
 
-const draft = signal(kept.draft ?? "");
-draft.subscribe((value) => keep({ draft: value }));
+const draft = signal("");
+
+async function restoreDraft(): Promise<void> {
+  const kept = await call("keptDraft");
+  draft.value = [kept, draft.value].filter(Boolean).join("\n");
+  draft.subscribe((text) => act("keepDraft", text));
+}
 
 async function submit(): Promise<void> {
   const text = draft.value;
@@ -135,6 +140,7 @@ export function Composer(): JSX.Element {
     };
     addEventListener("focus", onWindowFocus);
     if (document.hasFocus()) focus();
+    restoreDraft().catch(fail);
     return listen((news) => {
       if (news.type === "draft") {
         // Never at the price of what is already typed.
