@@ -28,6 +28,7 @@ function buildServer() {
         SERVER,
       ];
   execFileSync(command, [...args, REPOSITORY], { stdio: "inherit" });
+  copyFileSync(`${REPOSITORY}/LICENSE`, `${SERVER}/LICENSE`);
   copyFileSync(`${REPOSITORY}/constraints.txt`, `${SERVER}/constraints.txt`);
 }
 

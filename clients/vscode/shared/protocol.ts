@@ -424,6 +424,8 @@ export interface Sent {
   format: "text" | "diff" | "json";
   /** To open. */
   view: "context" | "login" | null;
+  /** The inspector is to list every block, however many. */
+  everything: boolean;
   /** The session to open in place of this one. */
   switchTo: string | null;
   /** The item to scroll to. */

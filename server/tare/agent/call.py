@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import json
 import time
 from collections.abc import Callable
 from itertools import takewhile
@@ -13,6 +12,7 @@ from tare.agent.session import Session
 from tare.context.cache import miss_cause
 from tare.context.prompt import prompt_of
 from tare.providers import calls
+from tare.providers.clients import encoded
 from tare.providers.render import render
 from tare.schema import entries as e
 from tare.schema.blocks import Context
@@ -115,7 +115,7 @@ async def ask(session: Session, model: str, purpose: str, system: str, text: str
 
 
 def request_hash(body: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(body).encode()).hexdigest()[:32]
+    return hashlib.sha256(encoded(body)).hexdigest()[:32]
 
 
 async def _send(

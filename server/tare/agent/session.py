@@ -8,11 +8,13 @@ from typing import Literal
 from tare.agent.jobs import Jobs
 from tare.agent.live import Live
 from tare.agent.prompts import prompt
-from tare.agent.sources import diffs_outweigh, pending_snapshot
+from tare.agent.sources import diffs_outweigh, more_visited, pending_snapshot
 from tare.agent.workbench import Workbench
-from tare.context.history import branch_of, choices_of, sources_of, standing_of
+from tare.context.history import Choices, sources_of, standing_of
+from tare.context.incremental import Incremental
 from tare.context.origins import Origins
 from tare.context.scale import Scale
+from tare.context.totals import Totals
 from tare.schema.blocks import Context
 from tare.schema.entries import (
     Compaction,
@@ -60,10 +62,13 @@ class Session:
         """A compaction that the user has seen and not yet accepted."""
         self.problems: list[str] = []
         self._origins = Origins()
+        self._visited = Incremental[dict[str, None]]({}, more_visited)
+        self._choices = Incremental(Choices(), Choices.plus)
+        self.totals = Incremental(Totals(), Totals.plus)
         self._own_tools: Sequence[Tool] | None = delegated.tools if delegated else None
         self._asking = asyncio.Lock()
         self._assembling = asyncio.Lock()
-        self._latest: tuple[object, Context] | None = None
+        self._latest: tuple[tuple[object, ...], Context] | None = None
 
     def append(self, entry: EntryT) -> EntryT:
         self.log.secrets = self.bench.known_secrets()
@@ -84,15 +89,18 @@ class Session:
         if self.log.refresh():
             self.live.on_change()
 
+    def choices(self) -> Choices:
+        return self._choices(list(self.log.entries))
+
     def mode(self) -> Mode:
         if self.delegated:
             return "plan" if self.delegated.read_only else self.top.mode()
         self.refresh()
-        return choices_of(self.log.entries).mode or self.bench.settings().config.permissions.mode
+        return self.choices().mode or self.bench.settings().config.permissions.mode
 
     def chosen_model(self) -> str:
         """`auto`, or the model that is fixed."""
-        return choices_of(self.log.entries).model or self.bench.settings().config.model
+        return self.choices().model or self.bench.settings().config.model
 
     def model(self) -> str:
         """The model that the next call goes to, unless the router moves it."""
@@ -109,7 +117,7 @@ class Session:
         return tiers["balanced"] if tiers else catalogue.default_model()
 
     def scale(self, model: str | None = None) -> Scale:
-        effort = choices_of(self.log.entries).effort or self.bench.settings().config.effort
+        effort = self.choices().effort or self.bench.settings().config.effort
         facts = self.bench.catalogue().facts(model or self.model(), effort)
         return Scale(facts, self.bench.tokenizers.counter(facts.tokenizer), self._origins)
 
@@ -122,9 +130,12 @@ class Session:
         served = {} if self.delegated and self.delegated.read_only else self.bench.mcp.tools()
         return {None: self._own_tools, **dict(served.items())}
 
+    def branch(self) -> list[Entry]:
+        return self._origins.branch(list(self.log.entries))
+
     def sources(self) -> dict[str, Source]:
         """The logged instructions, tools and pins, by key."""
-        return sources_of(branch_of(self.log.entries))
+        return sources_of(self.branch())
 
     async def await_tools(self) -> None:
         self.bench.start_mcp()
@@ -137,9 +148,15 @@ class Session:
         return await self._assemble(model, look_ahead=True)
 
     async def recent_context(self) -> Context:
-        """For what must answer at once: the last one, if the next is still being weighed."""
-        if self._latest and self._assembling.locked():
-            return self._latest[1]
+        """For what must answer at once: the last one, unless the log or the config has changed.
+
+        Even then it will do while the next is being weighed.
+        """
+        if self._latest:
+            (logged, *_), context = self._latest
+            current = logged == len(self.log.entries)
+            if self._assembling.locked() or (current and context.profile.model == self.model()):
+                return context
         return await self.context()
 
     async def logged_context(self, model: str | None = None) -> Context:
@@ -205,14 +222,16 @@ class Session:
             withheld = set(standing_of(above, ()).excluded)
         elif self.log.header.origin == "delegate":
             return None  # A finished sub-agent's trace is shown as it ran.
-        mode = choices_of(entries).mode or self.bench.settings().config.permissions.mode
+        mode = self.choices().mode or self.bench.settings().config.permissions.mode
+        branch = self._origins.branch(entries)
         snapshot, self.problems = pending_snapshot(
             self.bench,
-            branch_of(entries),
+            branch,
             blobs,
             base=prompt("sub_agent" if self.delegated else "base"),
             planning=mode == "plan" and not self.delegated,
             tools=self.tools(),
             withheld=withheld,
+            visited=self._visited(branch),
         )
         return snapshot

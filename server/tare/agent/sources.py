@@ -1,7 +1,7 @@
 """What the head of a request should hold now, against what the log says it holds."""
 
 import platform
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 
 from tare.agent.prompts import prompt
@@ -28,10 +28,11 @@ def pending_snapshot(
     planning: bool,
     tools: Mapping[str | None, Sequence[Tool]],
     withheld: Collection[str],
+    visited: Iterable[str],
 ) -> tuple[Snapshot | None, list[str]]:
     """The sources that have changed, and what went wrong in looking. `tools` are by server."""
     settings, logged = bench.settings(), sources_of(branch)
-    found = instructions.discover(bench.root, settings.trusted, _visited(branch))
+    found = instructions.discover(bench.root, settings.trusted, visited)
     wanted = [Source(key="base", kind="instruction", label="base instructions", text=base)]
     wanted += found.sources
     if planning:
@@ -100,9 +101,10 @@ def _today(bench: Workbench) -> Source:
     return Source(key="date", kind="date", label="date and workspace (as a message)", text=text)
 
 
-def _visited(branch: Sequence[Entry]) -> list[str]:
-    paths: dict[str, None] = {}
-    for entry in branch:
+def more_visited(known: dict[str, None], branch: Sequence[Entry], start: int) -> dict[str, None]:
+    """The paths that the agent has worked on, in order."""
+    paths = dict(known)
+    for entry in branch[start:]:
         if type(entry) is Result:
             if entry.outcome.file:
                 paths[entry.outcome.file.path] = None
@@ -110,4 +112,4 @@ def _visited(branch: Sequence[Entry]) -> list[str]:
                 paths[change.path] = None
         elif type(entry) is UserMessage:
             paths.update((it.file.path, None) for it in entry.attachments if it.file)
-    return list(paths)
+    return paths

@@ -23,7 +23,6 @@ from tare.agent.tools.delegate import DelegateArguments
 from tare.agent.tools.knowledge import Skill
 from tare.agent.tools.recall import Recall
 from tare.agent.turn import Turn
-from tare.context.history import choices_of
 from tare.schema import entries as e
 from tare.schema.blocks import Context
 from tare.schema.errors import TareError
@@ -113,7 +112,7 @@ async def _attempt(
     )
     if arguments.files:
         brief += f"\n\nFiles: {', '.join(arguments.files)}"
-    effort, title = choices_of(parent.log.entries).effort, one_line(arguments.task, 60)
+    effort, title = parent.choices().effort, one_line(arguments.task, 60)
     await child.record(e.Choice(model=model, effort=effort, title=title))
     child.append(e.UserMessage(text=brief, attachments=tuple(files)))
     calls = min(CALLS, frame.config.permissions.turn_calls)

@@ -11,7 +11,7 @@ from tare.agent.running import run_calls
 from tare.agent.session import Session, StopReason
 from tare.agent.workbench import NO_MODEL
 from tare.context.cache import is_cold
-from tare.context.history import branch_of, last_reply
+from tare.context.history import last_reply
 from tare.context.pruning import plan_prune
 from tare.context.split import head_weight
 from tare.schema import entries as e
@@ -141,7 +141,7 @@ class Turn:
 def awaits_answer(session: Session) -> bool:
     """Whether the user has said something that no call has seen."""
     session.refresh()
-    branch = branch_of(session.log.entries)
+    branch = session.branch()
     seen = next((it.call.seen for it in reversed(branch) if isinstance(it, e.Reply)), 0)
     return any(isinstance(it, e.UserMessage) and it.id > seen for it in branch)
 

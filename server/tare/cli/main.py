@@ -5,9 +5,8 @@ import sys
 
 
 def main() -> None:
-    # Imports and sessions make many objects and free few. At the usual rate, looking for cycles
-    # among them takes a fifth of the start-up and stalls the event loop later.
-    gc.set_threshold(100_000, 20, 20)
+    # Starting up makes many objects and frees few; looking for cycles in them takes a fifth of it.
+    gc.set_threshold(400_000)
     arguments = sys.argv[1:]
     # Editors add arguments of their own, such as --clientProcessId, so none is parsed.
     if arguments[:1] == ["serve"] and not {"--help", "-h"} & set(arguments):

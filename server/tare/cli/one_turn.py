@@ -56,7 +56,7 @@ async def one_turn(
             say_json({"sessionId": session_id, "text": answer, "stopReason": sent.stop_reason})
         elif sent.view == "context":
             inspection = await inspector.inspect(app, reference)
-            show(await inspector_view(app, inspection, sent.message == "all"))
+            show(await inspector_view(app, inspection, sent.everything))
         elif sent.text and sys.stdout.isatty() and not text.lstrip().startswith("!"):
             from tare.cli.views.markdown import Markdown
 

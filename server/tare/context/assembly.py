@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tare.context.breakpoints import place_breakpoints
-from tare.context.history import Standing, branch_of, standing_of
+from tare.context.history import Standing, standing_of
 from tare.context.origins import Origins, awaited_id, text_content
 from tare.context.reasoning import settle_reasoning
 from tare.schema import entries as e
@@ -26,9 +26,10 @@ def assemble(
     as_recorded: bool = False,
 ) -> Context:
     """`as_recorded` keeps what an imported agent sent and Tare cannot, to explain its calls."""
-    branch = branch_of(entries)
+    origins = origins or Origins()
+    branch = origins.branch(entries)
     standing = standing_of(entries, branch)
-    assembly = _Assembly(branch, standing, profile, origins or Origins(), as_recorded)
+    assembly = _Assembly(branch, standing, profile, origins, as_recorded)
     context = Context(profile, entries, branch, assembly.run())
     context.compaction, context.withdrawn = assembly.compaction, assembly.withdrawn
     settle_reasoning(context, standing.reasoning_from, as_recorded)
@@ -102,7 +103,7 @@ class _Assembly:
     def _conversation(self) -> None:
         ordered = _in_request_order(self.branch)
         results = {entry.call: entry for entry in reversed(ordered) if type(entry) is e.Result}
-        answered: set[int] = set()
+        answered: set[int] = set()  # By identity, which is quicker to read than a model's field.
         summary_at = len(self.blocks)
         for entry in ordered:
             kind = type(entry)
@@ -112,14 +113,14 @@ class _Assembly:
                 for origin in self.origins.of(entry):
                     self._add(origin, entry.id in self.covered)
             elif kind is e.Result:
-                if entry.id not in answered:
+                if id(entry) not in answered:
                     self._withhold(self.origins.of(entry)[0], "dropped", "its call is missing")
                 continue
             elif kind is e.Snapshot and entry.id > self.folded:
                 for origin in self.origins.of(entry):
                     if origin.kind != "tool":
                         self._source(self.origins.as_note(origin))
-            if entry.id in self.covered:
+            if self.covered and entry.id in self.covered:
                 summary_at = len(self.blocks)
         self._summaries(summary_at)
 
@@ -137,7 +138,7 @@ class _Assembly:
             self._add(origin, covered)
         for call in calls:
             self._add(self.origins.result(call, results.get(call.id)), covered)
-        return [results[call.id].id for call in calls if call.id in results]
+        return [id(results[call.id]) for call in calls if call.id in results]
 
     def _summaries(self, at: int) -> None:
         """They stand where the history that they replace ends."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from tare.schema import entries as e
 from tare.schema.blocks import Block, Context
@@ -20,6 +21,13 @@ def branch_of(entries: Sequence[e.Entry]) -> list[e.Entry]:
     return path
 
 
+def longer_branch(branch: list[e.Entry], entries: Sequence[e.Entry], start: int) -> list[e.Entry]:
+    """The branch of `entries`, given that of `entries[:start]`."""
+    new = list(entries[start:])
+    straight = all(entry.parent == last.id for last, entry in pairwise([*branch[-1:], *new]))
+    return branch + new if branch and straight else branch_of(entries)
+
+
 def up_to(entries: Sequence[e.Entry], last: int) -> list[e.Entry]:
     """The log as it stood when that entry was its newest."""
     return [entry for entry in entries if entry.id <= last]
@@ -31,7 +39,7 @@ def last_reply(entries: Sequence[e.Entry]) -> e.Reply | None:
     return next((reply for reply in replies if reply.usage and reply.usage.input), None)
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Choices:
     """None where the session has chosen nothing, and the config decides."""
 
@@ -39,16 +47,14 @@ class Choices:
     effort: Effort | None = None
     mode: e.Mode | None = None
 
-
-def choices_of(entries: Sequence[e.Entry]) -> Choices:
-    chosen = Choices()
-    for entry in entries:
-        if type(entry) is e.Choice:
-            chosen.model = entry.model or chosen.model
-            chosen.mode = entry.mode or chosen.mode
-            if entry.effort:
-                chosen.effort = None if entry.effort == "default" else entry.effort
-    return chosen
+    def plus(self, entries: Sequence[e.Entry], start: int) -> "Choices":
+        model, effort, mode = self.model, self.effort, self.mode
+        for entry in entries[start:]:
+            if type(entry) is e.Choice:
+                model, mode = entry.model or model, entry.mode or mode
+                if entry.effort:
+                    effort = None if entry.effort == "default" else entry.effort
+        return Choices(model, effort, mode)
 
 
 @dataclass(slots=True)
@@ -70,7 +76,7 @@ class Standing:
 def standing_of(entries: Sequence[e.Entry], branch: Sequence[e.Entry]) -> Standing:
     """Exclusions and inclusions hold on every branch; the rest only on their own."""
     standing = Standing()
-    on_branch = {entry.id for entry in branch}
+    on_branch = {it.id for it in branch if type(it) is e.Prune or type(it) is e.Compaction}
     undone = {target for entry in branch if type(entry) is e.Undo for target in entry.targets}
     for entry in entries:
         if type(entry) is e.Exclusion:

@@ -3,7 +3,7 @@
 import weakref
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from tare.context.framing import framing_of
 from tare.context.origins import digest
@@ -23,32 +23,29 @@ _Known = dict[tuple[str, int], Measure]
 """One entry's measures, by block id and digest."""
 
 # By the entry's identity, for as long as it lives: hashing an entry would read all of it.
-_known: defaultdict[tuple[str, str | None, str], dict[int, _Known]] = defaultdict(dict)
+_known: defaultdict[str, dict[int, _Known]] = defaultdict(dict)
 
 
 def measures_of(
     blocks: Sequence[Block], facts: ModelFacts, counter: TokenCounter
 ) -> list[tuple[Measure, Measure]]:
     """For each block, the measure of its own content and of what is sent, if that differs."""
-    memo = _known[counter.name, facts.tokenizer, facts.profile.name]
-    try:
-        return _recall(blocks, memo)
-    except KeyError:
-        _measure(blocks, memo, facts, counter)
-        return _recall(blocks, memo)
-
-
-def _recall(blocks: Sequence[Block], memo: dict[int, _Known]) -> list[tuple[Measure, Measure]]:
-    found = []
-    for block in blocks:
-        origin, sent = block.origin, block.sent
+    model = f"{counter.name} {facts.tokenizer} {facts.profile.name}"
+    # Nearly every block is sent as it is and was measured before, which takes one look-up.
+    found = [
+        block.origin.memo.get(model) if block.sent in (block.origin.content, None) else None
+        for block in blocks
+    ]
+    rest = [at for at, pair in enumerate(found) if pair is None]
+    memo = _known[model]
+    _measure([blocks[at] for at in rest], memo, facts, counter)
+    for at in rest:
+        origin, sent = blocks[at].origin, blocks[at].sent
         known = memo[id(origin.entry)]
         own = known[origin.id, origin.content.digest]
-        if sent is None or sent is origin.content:
-            found.append((own, own))
-        else:
-            found.append((own, known[origin.id, sent.digest]))
-    return found
+        origin.memo[model] = own, own
+        found[at] = own, known[origin.id, sent.digest] if sent else own
+    return cast("list[tuple[Measure, Measure]]", found)
 
 
 def _measure(

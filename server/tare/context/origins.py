@@ -6,6 +6,8 @@ import re
 from dataclasses import replace
 from typing import Any, assert_never
 
+from tare.context.history import longer_branch
+from tare.context.incremental import Incremental
 from tare.schema import entries as e
 from tare.schema.blocks import Content, Kind, Origin
 from tare.schema.prompt import CallPiece, Piece, ReasoningPiece, ResultPiece, TextPiece
@@ -20,6 +22,7 @@ class Origins:
     """A memo: it makes assembly quicker and changes no result."""
 
     def __init__(self) -> None:
+        self.branch = Incremental[list[e.Entry]]([], longer_branch)
         self._cut: dict[int, tuple[e.Entry, list[Origin]]] = {}
         self._results: dict[Origin, tuple[e.Result | None, Origin]] = {}
         self._variants: dict[tuple[Origin, str], Origin] = {}

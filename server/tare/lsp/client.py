@@ -96,7 +96,7 @@ class Client:
             if token is not None:
                 self.server.work_done_progress.begin(token, types.WorkDoneProgressBegin("Tare"))
             try:
-                return (await self.answer(self._call(method, params))).model_dump()
+                return await self.answer(self._call(method, params))
             finally:
                 if token is not None:
                     self.server.work_done_progress.end(token, types.WorkDoneProgressEnd())

@@ -1,5 +1,6 @@
 """Mends the places where pygls would garble a message or leave a request unanswered."""
 
+import json
 from typing import Any
 
 from cattrs import Converter
@@ -67,6 +68,19 @@ class Connection(LanguageServerProtocol):
         else:
             self._server.on_message(getattr(message, "method", ""))  # type: ignore[attr-defined]
             super().handle_message(message)
+
+    def _send_data(self, data: Any) -> None:
+        """A model goes straight to JSON, which is several times quicker than by way of a dict."""
+        result: Any = getattr(data, "result", None)
+        if hasattr(result, "model_dump_json") and self.writer:
+            try:
+                text = result.model_dump_json()
+            except ValueError:  # A lone surrogate from the editor, which `json` can escape.
+                text = json.dumps(result.model_dump())
+            body = f'{{"jsonrpc":"2.0","id":{json.dumps(data.id)},"result":{text}}}'.encode()
+            self.writer.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+        else:
+            super()._send_data(data)
 
     def _refuse(self, request: Any, code: int, message: str) -> None:
         if isinstance(request, str | int):

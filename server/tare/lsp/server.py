@@ -1,6 +1,7 @@
 """Builds the server. Nothing of Tare's own is imported until `initialize` has been answered."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -61,6 +62,9 @@ class TareServer(LanguageServer):
             from tare.lsp.client import Client
 
             self._client = Client(self, self.initialized_with)
+            # What start-up made stays for good. Later sweeps are kept too short to delay a hover.
+            gc.freeze()
+            gc.set_threshold(25_000, 2, 100)
 
     def report_server_error(self, error: Exception, source: Any) -> None:
         """A request's error is in its answer, and any other is nothing a user could act on."""

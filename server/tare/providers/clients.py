@@ -54,7 +54,7 @@ class Client:
             stream = await self._client.post(
                 path,
                 cast_to=object,
-                content=_encode(body),
+                content=encoded(body),
                 options=self._options(stall),
                 stream=True,
                 stream_cls=self._sdk.AsyncStream[object],
@@ -134,7 +134,7 @@ def _vendor_headers(sdk: str) -> list[str]:
     return [*names, "OpenAI-Organization", "OpenAI-Project"]
 
 
-def _encode(body: Object) -> bytes:
+def encoded(body: Object) -> bytes:
     try:
         return to_json(body, inf_nan_mode="null")
     except ValueError:  # A lone surrogate, which a model can write as an escape in its arguments.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from tare.schema.entries import Compaction, Entry, FileCopy, Outcome, Section, Source
 from tare.schema.models import Profile
@@ -42,7 +42,7 @@ class Content:
     """None for what cannot be put in a message: a tool definition, unsigned reasoning."""
 
 
-@dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Origin:
     """What never changes about a block."""
 
@@ -60,6 +60,8 @@ class Origin:
     """For a call and its result: the command, path or pattern."""
     call: "Origin | None" = None
     """For a result: its call."""
+    memo: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+    """What has been worked out for it, under a key of whoever did so."""
 
     @property
     def target(self) -> str:

@@ -23,6 +23,8 @@ News = TranscriptChanged | TextAppended
 
 # Text that arrives within one frame is sent together.
 _FRAME_SECONDS = 0.02
+# Rendering new entries waits, so as not to slow the request or the answer that they belong to.
+_ANSWER_SECONDS = 0.04
 
 
 class Feed:
@@ -80,6 +82,8 @@ class Feed:
     async def _keep_up(self) -> None:
         while self._due:
             await asyncio.sleep(_FRAME_SECONDS)
+            if self._current_version() != self._version:
+                await asyncio.sleep(_ANSWER_SECONDS)
             self._due = False
             await self._update_or_warn()
 

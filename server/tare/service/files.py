@@ -83,7 +83,6 @@ async def weigh_file(session: Session, file: Path, *, named: bool = False) -> Fi
 
 def copies_of(bench: Workbench, context: Context, file: Path, text: str) -> Copies:
     path = stored_path(bench.root, file)
-    digest = file_digest(text)
     # A call of `write` holds the whole file too.
     written = {
         context.by_id[origin.call.id]: change.digest
@@ -98,6 +97,7 @@ def copies_of(bench: Workbench, context: Context, file: Path, text: str) -> Copi
         if it in written or (it.origin.file and it.origin.file.path == path)
     ]
     sent = [block for block in blocks if block.state == "included"]
+    digest = file_digest(text) if blocks else ""
     old = set(stale_copies(context, {path: digest}) if sent else ())
     old.update(call for call, version in written.items() if version != digest)
     return Copies(

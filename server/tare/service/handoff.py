@@ -4,7 +4,7 @@ from tare.agent.call import ask
 from tare.agent.prompts import prompt
 from tare.agent.session import Session
 from tare.agent.summariser import check_not_excluded, summarise, told, writing_model
-from tare.context.history import choices_of, standing_of
+from tare.context.history import standing_of
 from tare.schema import entries as e
 from tare.schema.blocks import Block, Context
 from tare.schema.errors import TareError
@@ -44,7 +44,7 @@ async def start_from(app: App, session: Session, goal: str, brief: str) -> Sessi
         raise TareError("The brief is empty. Write one, or use /new.")
     entries = session.log.entries
     fresh = app.adopt(app.bench.archive.draft("handoff", session.id))
-    chosen = choices_of(entries)
+    chosen = session.choices()
     title = one_line(goal or brief, 60)
     await fresh.record(
         e.Choice(model=chosen.model, effort=chosen.effort, mode=chosen.mode, title=title)

@@ -13,7 +13,7 @@ from tare.service import labels
 from tare.service.app import App
 from tare.service.files import current_digests
 from tare.service.memo import BlockMemo
-from tare.service.status import totals_of, warnings_of
+from tare.service.status import footer_of, warnings_of
 from tare.service.wire import context as wire
 from tare.service.wire.base import SessionRef
 
@@ -95,7 +95,7 @@ def _inspection(session: Session, context: Context, notices: tuple[str, ...]) ->
         approximate=context.approximate,
         headline=f"{estimated:,} / {facts.window:,} {'approx.' if context.approximate else 'est.'}",
         last_call_text=last_text,
-        footer=str(totals_of(context, facts)),
+        footer=footer_of(session.totals(context.entries), facts),
         sections=tuple(_total(it, _SECTIONS[it], blocks) for it, blocks in sections.items()),
         servers=tuple(_total(name, f"MCP: {name}", blocks) for name, blocks in servers.items()),
         suggestions=tuple(

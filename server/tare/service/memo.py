@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from typing import Generic, TypeVar
-from weakref import WeakKeyDictionary
 
-from tare.schema.blocks import Block, Origin
+from tare.schema.blocks import Block
 
 T = TypeVar("T")
 
@@ -14,11 +13,10 @@ class BlockMemo(Generic[T]):
 
     def __init__(self, render: Callable[[Block, bool], T]) -> None:
         self._render = render
-        self._known: WeakKeyDictionary[Origin, tuple[object, T]] = WeakKeyDictionary()
 
     def __call__(self, block: Block, flag: bool) -> T:
         version = block.state, block.tokens, block.sent_tokens, block.why, flag
-        known = self._known.get(block.origin)
+        known: tuple[object, T] | None = block.origin.memo.get(self)
         if known is None or known[0] != version:
-            known = self._known[block.origin] = version, self._render(block, flag)
+            known = block.origin.memo[self] = version, self._render(block, flag)
         return known[1]

@@ -1,12 +1,10 @@
 """The totals and the footer."""
 
-from dataclasses import dataclass
-
 from tare.agent.session import Session
 from tare.agent.workbench import NO_MODEL
-from tare.context.history import checklist_of, choices_of
+from tare.context.history import checklist_of
+from tare.context.totals import Totals
 from tare.schema.blocks import Context
-from tare.schema.entries import Reply, Spend
 from tare.schema.models import ModelFacts
 from tare.schema.text import dollars, short_count
 from tare.service import labels
@@ -14,49 +12,22 @@ from tare.service.wire.transcript import Status
 from tare.session import describe
 
 
-@dataclass(frozen=True, slots=True)
-class Totals:
-    """Over every branch: what was paid stays paid."""
-
-    input: int
-    cached: int
-    output: int
-    cost: float | None
-    partly_priced: bool
-
-    @property
-    def money(self) -> list[str]:
-        return [] if self.cost is None else [dollars(self.cost) + "+" * self.partly_priced]
-
-    def __str__(self) -> str:
-        cached = f" ({self.cached / self.input:.0%} cached)" if self.cached else ""
-        tokens = [f"in {short_count(self.input)}{cached}", f"out {short_count(self.output)}"]
-        return " · ".join([*tokens, *self.money])
+def footer_of(totals: Totals, facts: ModelFacts) -> str:
+    cached = f" ({totals.cached / totals.input:.0%} cached)" if totals.cached else ""
+    tokens = [f"in {short_count(totals.input)}{cached}", f"out {short_count(totals.output)}"]
+    return " · ".join([*tokens, *_money(totals, facts)])
 
 
-def totals_of(context: Context, facts: ModelFacts) -> Totals:
-    paid = [
-        (entry.usage, entry.cost)
-        for entry in context.entries
-        if (type(entry) is Reply or type(entry) is Spend) and entry.usage
-    ]
-    costs = [cost for _, cost in paid if cost is not None]
-    return Totals(
-        input=sum(usage.input for usage, _ in paid),
-        cached=sum(usage.cache_read for usage, _ in paid),
-        output=sum(usage.output for usage, _ in paid),
-        cost=sum(costs) if costs or (facts.prices and not paid) else None,
-        partly_priced=len(costs) < len(paid),
-    )
+def _money(totals: Totals, facts: ModelFacts) -> list[str]:
+    """Nothing for a model without prices, and a plus sign if only some calls had one."""
+    known = totals.priced or (facts.prices and not totals.unpriced)
+    return [dollars(totals.cost) + "+" * bool(totals.unpriced)] if known else []
 
 
 def status_of(session: Session, context: Context) -> Status:
     facts, config = session.scale(context.profile.model).facts, session.bench.settings().config
-    totals, estimated, chosen = (
-        totals_of(context, facts),
-        context.estimated,
-        choices_of(context.entries),
-    )
+    totals, chosen = session.totals(context.entries), session.choices()
+    estimated, money = context.estimated, _money(totals, facts)
     full = "~" * context.approximate + labels.share(estimated, facts.window)
     checklist = checklist_of(context)
     return Status(
@@ -69,9 +40,9 @@ def status_of(session: Session, context: Context) -> Status:
         effort=chosen.effort or config.effort,
         estimated=estimated,
         window=facts.window,
-        cost=totals.cost,
-        footer=f"{totals} · {full} of {short_count(facts.window)}",
-        short=" · ".join([full, *totals.money]),
+        cost=totals.cost if money else None,
+        footer=f"{footer_of(totals, facts)} · {full} of {short_count(facts.window)}",
+        short=" · ".join([full, *money]),
         checklist=checklist.origin.content.text if checklist else None,
         setup=_setup(session, facts),
         warnings=warnings_of(session),

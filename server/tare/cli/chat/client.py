@@ -220,8 +220,7 @@ class Client:
             await sessions.close(self._app, left)
         if sent.view == "context":
             inspection = await inspector.inspect(self._app, self.session)
-            everything = sent.message == "all"
-            self.scroll.write(await inspector_view(self._app, inspection, everything))
+            self.scroll.write(await inspector_view(self._app, inspection, sent.everything))
         elif sent.view == "login":
             await self._log_in()
         elif sent.message:

@@ -13,7 +13,7 @@ from tare.workspace.completion import complete_path
 
 @command("context", "[all]", "Show the next request, block by block")
 async def show_context(typed: Typed) -> Sent:
-    return Sent(view="context", message="all" if typed.line == "all" else None)
+    return Sent(view="context", everything=typed.line == "all")
 
 
 @command("exclude", "ID…", "Stop sending blocks")

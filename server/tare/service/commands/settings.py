@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import get_args
 
-from tare.context.history import choices_of
 from tare.schema.entries import Choice
 from tare.schema.errors import TareError
 from tare.schema.models import Effort
@@ -54,7 +53,7 @@ async def model(typed: Typed) -> Sent:
 
 @command("effort", "[LEVEL]", "Set the reasoning effort", one_of(lambda app: _EFFORTS))
 async def effort(typed: Typed) -> Sent:
-    now = choices_of(typed.session.log.entries).effort or "default"
+    now = typed.session.choices().effort or "default"
     return await _choose(typed, "effort", dict.fromkeys(_EFFORTS, ""), now)
 
 

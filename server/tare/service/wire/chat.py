@@ -55,6 +55,8 @@ class Sent(Wire):
     format: Literal["text", "diff", "json"] = "text"
     view: Literal["context", "login"] | None = None
     """To open."""
+    everything: bool = False
+    """The inspector is to list every block, however many."""
     switch_to: str | None = None
     """The session to open in place of this one."""
     reveal: str | None = None
