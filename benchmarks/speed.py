@@ -147,7 +147,9 @@ class Run:
             results = [block["id"] for block in blocks if block["kind"] == "toolResult"]
             for block in results[:: len(results) // REPEATS]:
                 time.sleep(PAUSE)
-                waits.append(tare.timed("tare/context/exclude", blockIds=[block], **self.session)[0])
+                waits.append(
+                    tare.timed("tare/context/exclude", blockIds=[block], **self.session)[0]
+                )
             self.note("exclude to inspection", *waits)
             time.sleep(1)
             process = psutil.Process(tare.process.pid)
