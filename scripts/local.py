@@ -34,16 +34,15 @@ _START_SECONDS = 120
 
 
 @contextlib.contextmanager
-def serving(program: Path, model: Path, log: Path) -> Iterator[str]:
+def serving(program: Path, model: Path, log: Path, *more: str) -> Iterator[str]:
     """The address of a server on a free loopback port, which ends with the block."""
     options = f"--alias smol --host 127.0.0.1 --port 0 -c {WINDOW} -np 1 --jinja --offline"
-    options += " --threads 1"  # Several spin as they wait, and crawl when the machine is busy.
     # Its threads spin while they wait for each other, so it crawls if it must share a core.
     options += f" --threads {min(4, (os.cpu_count() or 1) // 2 or 1)}"
     with log.open("wb") as output:
         # In a session of its own, so that the Ctrl-C that cancels a turn does not reach it.
         server = subprocess.Popen(
-            [program, "--model", model, *options.split()],
+            [program, "--model", model, *options.split(), *more],
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

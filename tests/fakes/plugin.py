@@ -49,5 +49,6 @@ def llama_files(program):
 
 @pytest.fixture(scope="session")
 def llama(llama_files, tmp_path_factory):
-    with serving(*llama_files, tmp_path_factory.mktemp("llama") / "server.log") as url:
+    log = tmp_path_factory.mktemp("llama") / "server.log"
+    with serving(*llama_files, log, "--temp", "0") as url:
         yield Llama(url)

@@ -37,7 +37,7 @@ def test_a_person_chats_weighs_a_file_and_excludes_it(llama, neovim, home, root)
     editor.go_to("prices.py", "PRICE_3")
     assert re.search(r"\d in the context", editor.hover())
     editor.act("exclude")
-    editor.sees("excluded")
+    editor.until(lambda: "· excluded" in editor.transcript)
     editor.send("And of Italy?")
     replied(3)
     assert reported() < before - 200

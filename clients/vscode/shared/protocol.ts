@@ -303,7 +303,7 @@ export interface Mark {
   endLine: number;
   kind: string;
   state: State;
-  /** Its weight and the reason for its state, to show beside the heading. */
+  /** Its weight and tag, to show beside the heading. */
   note: string;
   /** Tool output and reasoning start out folded. */
   folded: boolean;

@@ -127,7 +127,7 @@ class _Assembly:
     def _reply(self, reply: e.Reply, results: dict[str, e.Result]) -> list[int]:
         """Its parts, then a result for each call. Returns the result entries that it took."""
         self.step += 1
-        covered = reply.id in self.covered
+        covered = bool(self.covered) and reply.id in self.covered
         calls = []
         for origin in self.origins.of(reply):
             if isinstance(piece := origin.content.piece, CallPiece):

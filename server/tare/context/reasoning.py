@@ -25,9 +25,10 @@ def settle_reasoning(context: Context, refused_before: int, as_recorded: bool) -
         entry = origin.entry
         if entry is not reply and type(entry) is Reply:
             reply, reply_bond, altered = entry, bond, False
-            predecessor = entry.call.last_reasoning
+            predecessor = None
         if origin.kind == "reasoning":
             assert reply
+            predecessor = predecessor or reply.call.last_reasoning
             if block.sent is not None and not as_recorded:
                 why = _unsendable(blocks, index, reply, profile, refused_before)
                 if not why and (profile.binds or reply.call.profile.binds):

@@ -94,10 +94,9 @@ class TranscriptDocument:
 
 
 def note_of(item: Item) -> str:
-    """The weight, and what the tag says beyond the state in the heading."""
+    """The weight and the tag, which stay in sight where a long heading is cut."""
     weight = f"{item.tokens:,} token{'s' * (item.tokens != 1)}" if item.is_block else ""
-    why = item.tag.removeprefix(item.state).removeprefix(": ")
-    return " · ".join(part for part in (weight, why) if part)
+    return " · ".join(part for part in (weight, item.tag) if part)
 
 
 def _starts(segments: list[Segment]) -> list[int]:

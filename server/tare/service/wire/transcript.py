@@ -104,7 +104,7 @@ class Mark(Wire):
     kind: str
     state: State
     note: str
-    """Its weight and the reason for its state, to show beside the heading."""
+    """Its weight and tag, to show beside the heading."""
     folded: bool
     """Tool output and reasoning start out folded."""
 
