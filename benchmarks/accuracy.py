@@ -1,6 +1,6 @@
 """How far Tare's estimates are from what providers reported, beside characters ÷ 4.
 
-TARE_RECORDINGS=FOLDER python benchmarks/accuracy.py    # reads FOLDER/sessions/*.jsonl
+TARE_RECORDINGS=FOLDER python -m benchmarks.accuracy    # reads FOLDER/sessions/*.jsonl
 """
 
 import os
@@ -16,6 +16,7 @@ from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 
+from benchmarks import vocabulary
 from tare.agent.replay import scales
 from tare.context.estimates import CallEstimate, estimate_calls
 from tare.context.scale import Scale
@@ -156,4 +157,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with vocabulary.on_disk():
+        main()

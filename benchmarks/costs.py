@@ -1,6 +1,6 @@
 """What pruning, the cache's lifetime and routing do to the cost of recorded sessions.
 
-TARE_RECORDINGS=FOLDER python benchmarks/costs.py
+TARE_RECORDINGS=FOLDER python -m benchmarks.costs
 """
 
 import os
@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from benchmarks import vocabulary
 from tare.agent.replay import Replayer, ScaleFor, scales, usual_tiers
 from tare.agent.simulation import Run
 from tare.context.prunable import candidates
@@ -122,4 +123,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with vocabulary.on_disk():
+        main()

@@ -1,6 +1,6 @@
 """How long a session of 5,000 entries takes to open in Neovim, and a change to it to be shown.
 
-python benchmarks/nvim.py [ENTRIES]
+python -m benchmarks.nvim [ENTRIES]
 """
 
 import json
@@ -16,6 +16,7 @@ from pathlib import Path
 
 import pynvim  # type: ignore[import-untyped]
 
+from benchmarks import vocabulary
 from tare.schema import entries as e
 from tare.schema.models import Profile
 from tare.session.archive import Archive
@@ -117,4 +118,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with vocabulary.on_disk():
+        main()

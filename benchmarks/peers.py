@@ -122,6 +122,9 @@ class Tare(Peer):
         arrived, result = self.wait(self.ask(method, **params))
         return arrived - started, result
 
+    def send(self, text: str, **session: str) -> None:
+        self.timed("tare/chat/send", text=text, **session)
+
 
 class Pi(Peer):
     def __init__(self, program: str, root: Path, home: Path, api: Api, session: Path) -> None:
@@ -142,3 +145,7 @@ class Pi(Peer):
     def wait(self, kind: str) -> None:
         while (event := json.loads(self._out.readline()))["type"] != kind:
             assert event.get("success", True), event
+
+    def send(self, text: str, **session: str) -> None:
+        self.tell(type="prompt", message=text)
+        self.wait("agent_end")

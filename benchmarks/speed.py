@@ -1,6 +1,6 @@
 """Tare's speed and memory, beside pi's on the same session and the same loopback API.
 
-    TARE_RECORDINGS=FOLDER python benchmarks/speed.py [SIZE…]
+    TARE_RECORDINGS=FOLDER python -m benchmarks.speed [SIZE…]
 
 SIZE multiplies the session, the file and the archive; the default is 1 and 10. pi is looked for
 on PATH (`npm install -g @earendil-works/pi-coding-agent`, Node 22), and left out if it is missing.
@@ -12,12 +12,15 @@ import shutil
 import sys
 import tempfile
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import psutil
-from peers import MODEL, Api, Pi, Tare
+
+from benchmarks import vocabulary
+from benchmarks.peers import MODEL, Api, Pi, Tare
 
 STARTS, REPEATS = 9, 21
 PAUSE = 0.25
@@ -111,30 +114,22 @@ class Run:
         return Pi(program, self.root, self.folder / "pi", self.api, session)
 
     def sending(self, pi: str | None) -> None:
-        def sent(name: str, peer: Tare | Pi, send: Any) -> None:
-            waits = []
-            for turn in range(REPEATS + 1):
-                time.sleep(PAUSE)
-                started = time.perf_counter()
-                send(f"Message {turn}")
-                arrived, size = self.api.arrivals.get()
-                waits.append(arrived - started)
-            self.note(f"{name}first send to request", waits[0])
-            self.note(f"{name}send to request", *waits[1:])
-            self.figures[f"{name}request (kB)"] = size / 1000
-            self.figures[f"{name}resident memory (MB)"] = peer.megabytes
-
-        with self.tare() as tare:
+        with self.tare() as tare, self.pi(pi) if pi else nullcontext() as peer:
             tare.timed("tare/session/open", **self.session)
-            sent("", tare, lambda text: tare.timed("tare/chat/send", text=text, **self.session))
-        if pi:
-            with self.pi(pi) as peer:
-
-                def prompt(text: str) -> None:
-                    peer.tell(type="prompt", message=text)
-                    peer.wait("agent_end")
-
-                sent("pi: ", peer, prompt)
+            peers = {"": tare, "pi: ": peer} if peer else {"": tare}
+            waits: dict[str, list[float]] = {name: [] for name in peers}
+            for turn in range(2 * REPEATS):
+                for name, sender in peers.items():  # In turns, as above.
+                    time.sleep(PAUSE)
+                    started = time.perf_counter()
+                    sender.send(f"Message {turn}", **self.session)
+                    arrived, size = self.api.arrivals.get()
+                    waits[name].append(arrived - started)
+                    self.figures[f"{name}request (kB)"] = size / 1000
+            for name, sender in peers.items():
+                self.note(f"{name}first send to request", waits[name][0])
+                self.note(f"{name}send to request", *waits[name][1:])
+                self.figures[f"{name}resident memory (MB)"] = sender.megabytes
 
     def editing(self) -> None:
         with self.tare() as tare:
@@ -218,4 +213,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with vocabulary.on_disk():
+        main()

@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks import vocabulary
 from benchmarks.nvim import write_session
 from tests.fakes.server import Fake
 from tests.vscode.packaging import CLIENT, package
@@ -119,4 +120,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with vocabulary.on_disk():
+        main()

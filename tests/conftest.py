@@ -1,18 +1,16 @@
 """Every test runs in a home of its own, with no real key and no real endpoint."""
 
-import gzip
-import hashlib
-import importlib.util
 import os
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from benchmarks.vocabulary import unpack
+
 pytest_plugins = ["tests.fakes.plugin", "tests.client"]
 
 REPOSITORY = Path(__file__).parent.parent
-VOCABULARY_ADDRESS = "https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken"
 
 
 def unavailable(reason):
@@ -25,12 +23,7 @@ def unavailable(reason):
 @pytest.fixture(scope="session")
 def vocabulary(tmp_path_factory):
     """A tiktoken cache that holds o200k_base, so that no test downloads it."""
-    package = Path(importlib.util.find_spec("bpe_openai").origin).parent
-    packed = next(package.rglob("o200k_base*.gz"))
-    folder = tmp_path_factory.mktemp("tiktoken")
-    name = hashlib.sha1(VOCABULARY_ADDRESS.encode()).hexdigest()
-    (folder / name).write_bytes(gzip.decompress(packed.read_bytes()))
-    return folder
+    return unpack(tmp_path_factory.mktemp("tiktoken"))
 
 
 @pytest.fixture(autouse=True)

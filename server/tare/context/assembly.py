@@ -55,7 +55,7 @@ class _Assembly:
         self.step = 0
         self.call_ids: set[str] = set()
         self.as_recorded = as_recorded
-        self.has_tools = as_recorded
+        self.has_tools, self.takes_images = as_recorded, profile.images
 
     def run(self) -> list[Block]:
         self._head()
@@ -183,7 +183,7 @@ class _Assembly:
             hidden = origin.call and origin.call.id in standing.excluded
             text = stub.anonymous if hidden and stub.anonymous else stub.text
             block.sent = self.origins.stand_in(origin, text) if text else None
-        if not (self.has_tools and self.profile.images):
+        if not (self.has_tools and self.takes_images):
             self._fit_to_model(block)
 
     def _fit_to_model(self, block: Block) -> None:
@@ -214,10 +214,9 @@ def _in_request_order(branch: list[e.Entry]) -> list[e.Entry]:
     ordered: list[e.Entry] = []
     for entry in branch:
         at = len(ordered)
-        if type(entry) is e.Reply:
-            while at and ordered[at - 1].id > entry.call.seen:
-                if type(ordered[at - 1]) in (e.Reply, e.Result):
-                    break
-                at -= 1
+        while type(entry) is e.Reply and at and type(ordered[at - 1]) not in (e.Reply, e.Result):
+            if ordered[at - 1].id <= entry.call.seen:
+                break
+            at -= 1
         ordered.insert(at, entry)
     return ordered
