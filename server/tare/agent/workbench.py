@@ -22,9 +22,11 @@ if TYPE_CHECKING:
     from tare.workspace.checkpoints import Checkpoints
 
 NO_MODEL = (
-    "No model is set up yet. Run `tare login` to store an Anthropic, OpenAI, Google or OpenRouter "
-    "key, or set ANTHROPIC_API_KEY or OPENAI_API_KEY. For a local model, try /model ollama/NAME."
+    "No model is set up yet. Type /login, or run `tare login`, to store an Anthropic, OpenAI, "
+    "Google or OpenRouter key; or set ANTHROPIC_API_KEY or OPENAI_API_KEY. For a local model, try "
+    "/model ollama/NAME."
 )
+_WINDOW_WAIT_SECONDS = 5
 _MCP_WAIT_SECONDS = 4
 
 
@@ -37,6 +39,7 @@ class Workbench:
         self.users_changes: list[str] = []
         """The paths that the user has saved or changed by a command, in order."""
         self._catalogue: tuple[Config, dict[str, str], Catalogue] | None = None
+        self._windows_asked: set[str] = set()
         self._approvals = count(1)
         self._mcp_started: dict[str, float] = {}
 
@@ -93,6 +96,13 @@ class Workbench:
         await calls.warm(endpoint)
         if catalogue.needs_probe(model):
             catalogue.learn(model, await calls.probe(endpoint, profile.name))
+
+    async def learn_window(self, model: str) -> None:
+        """For a look before any call: ask the server once, and do not wait long."""
+        if model not in self._windows_asked:
+            self._windows_asked.add(model)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.get_ready(model), _WINDOW_WAIT_SECONDS)
 
     async def close(self) -> None:
         await asyncio.gather(self.mcp.close(), clients.close())

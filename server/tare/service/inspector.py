@@ -29,6 +29,9 @@ _HEAVIEST = 5
 async def inspect(app: App, params: SessionRef) -> wire.Inspection:
     session = await app.session(params.session_id)
     await session.await_tools()
+    facts = (await asyncio.to_thread(session.scale)).facts
+    if not facts.window_known:
+        await app.bench.learn_window(facts.model)
     if session.jobs.exclusive:  # The turn's next entry would take the ids shown for new sources.
         await session.commit_sources()
     return await inspection_of(session)
