@@ -1,11 +1,13 @@
 import base64
 import io
 import re
+from pathlib import Path
 
 from PIL import Image
 from playwright.sync_api import expect
 
 from benchmarks.nvim import write_session
+from tests.importers.samples import Claude, text, write
 from tests.vscode.window import SLOW
 
 pytestmark = SLOW
@@ -121,9 +123,24 @@ def test_the_chat_by_keyboard_with_streams_approvals_and_hostile_text(vscode, fa
     window.pick("The router picks")
     expect(chat.get_by_role("button", name="Model: auto")).to_be_visible()
 
+    slow = fake.say("Finished while you were away.", pause=True)
+    window.send("Take your time")
+    window.until(slow.paused.is_set)
+    window.send("/new")
+    expect(chat.locator(".welcome")).to_be_visible()
+    slow.release()
+    expect(window.toasts).to_contain_text("ended in another session")
+    window.toasts.get_by_role("button", name="Show", exact=True).click()
+    window.await_answer("while you were away.")
 
-def test_sessions_are_forked_rewound_found_and_outlive_a_crash(vscode, fake, home, root):
+
+def test_sessions_are_forked_rewound_found_imported_and_outlive_a_crash(
+    vscode, fake, home, root, monkeypatch
+):
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR"):
+        monkeypatch.delenv(name, raising=False)
     fake.configure(home)
+    (root / "orchard.txt").write_text("40\n")
     window = vscode().open(root)
     chat, page = window.show_chat(), window.page
 
@@ -136,14 +153,19 @@ def test_sessions_are_forked_rewound_found_and_outlive_a_crash(vscode, fake, hom
     crash()
     expect(window.prompt).to_have_value("Ask about apples")
     fake.say(calls=[("delegate", {"task": "Count the orchard"})])
-    fake.say("Forty trees.")
+    fake.say("Far too long. " * 300, times=2)
+    fake.say("**Forty** trees, says `orchard.txt:1`.")
     fake.say("Apples are red.")
     window.converse("Ask about apples", "Apples are red.")
-    window.entries("toolResult").locator(".head").click()
-    chat.get_by_role("button", name="Open the sub-agent's trace").click()
-    expect(window.entries("user").first).to_contain_text("Count the orchard")
-    chat.get_by_role("button", name="Back from").click()
-    expect(window.entries("user").first).to_contain_text("Ask about apples")
+    result, failure = window.entries("toolResult"), window.entries("event")
+    result.locator(".head").click()
+    expect(result.locator("strong")).to_have_text("Forty")
+    expect(result.get_by_role("link")).to_have_text("orchard.txt:1")
+    for entry, last_words in (result, "Forty trees"), (failure, "Far too long"):
+        entry.get_by_role("button", name="trace").click()
+        expect(window.entries("assistant").last).to_contain_text(last_words)
+        chat.get_by_role("button", name="Back from").click()
+        expect(entry).to_be_focused()
 
     fake.say(calls=[("bash", {"command": "touch pears"})])
     window.send("Ask about pears")
@@ -191,6 +213,19 @@ def test_sessions_are_forked_rewound_found_and_outlive_a_crash(vscode, fake, hom
     expect(inspector.locator('.block[data-state="excluded"]')).to_have_count(2)
     window.act_on(rows.last, "Open the exact text")
     expect(window.editor).to_have_text("Apples are red.")
+
+    folder = Path.home() / ".claude" / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(root))
+    for path in folder / "plums.jsonl", root / "ripe figs.jsonl":
+        records = [Claude.user("1", None, path.stem), Claude.reply("2", "1", text("Sweet."))]
+        write(path, [record | {"cwd": str(root)} for record in records])
+    window.command("Tare: Import")
+    window.pick("plums")
+    expect(window.entries("user")).to_contain_text(["plums"])
+    expect(chat.locator(".notice")).to_contain_text("from Claude Code")
+    window.command("Tare: Import")
+    window.pick("Choose a file")
+    window.pick("ripe figs.jsonl")
+    expect(window.entries("user")).to_contain_text(["ripe figs"])
 
     window.send(f"/open {write_session(root, 1000)}")
     expect(window.entries("assistant").last).to_contain_text("Step 997")

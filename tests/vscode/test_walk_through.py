@@ -1,6 +1,8 @@
 """The main job, in the packaged extension. A window takes seconds to open, so each does much."""
 
 import re
+import sys
+from pathlib import Path
 
 from playwright.sync_api import expect
 
@@ -10,10 +12,17 @@ from tests.vscode.window import SLOW
 pytestmark = SLOW
 
 SOURCE = "def total(rows):\n    return sum(row.price for row in rows)\n" + "# Sums it.\n" * 20
+MCP_SERVERS = f"""
+[mcpServers.calc]
+command = '{sys.executable}'
+args = ['{Path(__file__).parents[1] / "tools" / "mcp_server.py"}']
+[mcpServers.absent]
+command = "no-such-program"
+"""
 
 
 def test_the_agent_reads_the_buffer_and_its_edit_is_approved_and_undone(vscode, fake, home, root):
-    fake.configure(home)
+    fake.configure(home, extra=MCP_SERVERS)
     file = root / "orders.py"
     file.write_text(SOURCE)
     (root / "settings.json").write_text('{"pages": 1}\n')
@@ -23,12 +32,17 @@ def test_the_agent_reads_the_buffer_and_its_edit_is_approved_and_undone(vscode, 
     expect(window.hover("total")).to_contain_text(re.compile(r"Tare:\s~?\d+\stokens"))
     expect(window.weight).to_contain_text(re.compile(r"\d+"))
 
+    expect(chat.locator(".notice.warning")).to_contain_text("absent")
+    chat.get_by_label("Dismiss the warning").click()
+
     fake.say(calls=[("read", {"path": "orders.py"})])
     edit = {"path": "orders.py", "old_text": "row.price", "new_text": "row.net"}
     fake.say("I will use the net.", calls=[("edit", edit)])
     fake.say("Changed `orders.py:2`.")
     window.send("Use the net price")
     expect(chat.locator(".question .added")).to_contain_text("row.net")
+    assert chat.locator(".question .diff").evaluate("it => it.scrollWidth <= it.clientWidth")
+    expect(chat.locator(".notice.warning")).to_have_count(0)
     expect(window.totals).to_contain_text("Tare is waiting")
     expect(page.locator(".monaco-diff-editor .editor.modified")).to_contain_text("row.net")
     assert file.read_text() == SOURCE
@@ -63,6 +77,11 @@ def test_the_agent_reads_the_buffer_and_its_edit_is_approved_and_undone(vscode, 
     expect(inspector.locator(".block")).to_have_text([re.compile("orders.py has changed since")])
     inspector.get_by_role("button", name="Exclude it").click()
     expect(window.entries("toolResult").first).to_have_attribute("data-state", "excluded")
+    calc = inspector.locator(".row.server", has_text="calc")
+    inspector.get_by_label("Filter").fill("calc")
+    calc.press("x")
+    expect(calc.locator(".tag")).to_have_text("excluded")
+    expect(inspector.locator('.block[data-state="excluded"]')).to_have_count(5)
     inspector.locator(".plot").press("ArrowLeft")
     expect(inspector.locator(".reading")).to_contain_text("reported")
     inspector.locator(".plot").press("Enter")
@@ -77,6 +96,7 @@ def test_the_agent_reads_the_buffer_and_its_edit_is_approved_and_undone(vscode, 
     fake.say("One problem.")
     window.converse("Any problems?", "One problem.")
     assert "End of file expected" in fake.requests[-1].text
+    assert "mcp__calc__add" not in fake.requests[-1].text
 
 
 def test_what_is_excluded_stays_out_across_a_reload_and_a_compaction_is_undone(
@@ -141,6 +161,10 @@ def test_what_is_excluded_stays_out_across_a_reload_and_a_compaction_is_undone(
     inspector.get_by_role("button", name="Preview").click()
     summary = inspector.get_by_label("Text to accept")
     expect(summary).to_have_value(re.compile("own summary"))
+    assert (
+        summary.bounding_box()["height"]
+        > 0.75 * inspector.locator("dialog").bounding_box()["height"]
+    )
     summary.fill("## Goal\nThe user's better summary.")
     inspector.get_by_role("button", name="Accept").click()
     expect(window.entries("user").first).to_have_attribute("data-state", "compacted")

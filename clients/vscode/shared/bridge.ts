@@ -91,7 +91,8 @@ export interface Host {
   decide(approvalId: string, verdict: Verdict): void;
   showEdit(approvalId: string): Promise<void>;
   openSession(sessionId: string): Promise<void>;
-  openTrace(sessionId: string): Promise<void>;
+  /** Leaving the trace comes back to `itemId`. */
+  openTrace(sessionId: string, itemId: string): Promise<void>;
   leaveTrace(): Promise<void>;
   /** `whole` asks for a full output, of which the block may hold only the head and tail. */
   openBlock(blockId: string, whole?: boolean): Promise<void>;

@@ -1,4 +1,4 @@
-import { computed } from "@preact/signals";
+import { computed, signal } from "@preact/signals";
 import { render, type JSX } from "preact";
 import { count } from "../shared/text";
 import { Checklist } from "./chat/Checklist";
@@ -9,7 +9,7 @@ import { Question } from "./chat/Question";
 import { status, transcript } from "./chat/state";
 import { Welcome } from "./chat/Welcome";
 import { act, connect, notice, scene } from "./host";
-import { classes, Icon } from "./parts/buttons";
+import { classes, Icon, IconButton } from "./parts/buttons";
 import { Editor } from "./parts/Editor";
 import { Notice } from "./parts/Notice";
 import { Run, Setup } from "./parts/Setup";
@@ -23,6 +23,8 @@ const toldAlready = computed(() => {
   const last = transcript.value?.items.at(-1);
   return text === status.value?.setup || (last?.kind === "error" && last.text === text);
 });
+
+const dismissed = signal<string[]>([]);
 
 function Main(): JSX.Element {
   const { phase } = scene.value;
@@ -68,12 +70,19 @@ function Dock(): JSX.Element {
   const now = phase.kind === "ready" ? status.value : null;
   return (
     <div class="dock">
-      {now?.warnings.map((text) => (
-        <div class="notice warning">
-          <Icon name="warning" />
-          <div class="notice-text">{text}</div>
-        </div>
-      ))}
+      {now?.warnings
+        .filter((text) => !dismissed.value.includes(text))
+        .map((text) => (
+          <div class="notice warning">
+            <Icon name="warning" />
+            <div class="notice-text">{text}</div>
+            <IconButton
+              icon="close"
+              label="Dismiss the warning"
+              onClick={() => (dismissed.value = [...dismissed.value, text])}
+            />
+          </div>
+        ))}
       {now?.setup && (
         <div class="notice key">
           <Icon name="key" />

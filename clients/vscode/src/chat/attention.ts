@@ -2,16 +2,36 @@
 
 import * as vscode from "vscode";
 import type { Approval } from "../../shared/protocol";
-import { withoutLinks } from "../../shared/text";
+import { reason, withoutLinks } from "../../shared/text";
+import type { Server } from "../server/server";
 import type { ChatView } from "../views/chatView";
 import type { Chat } from "./chat";
 
+/** True if the user asks to be shown. */
+async function offer(text: string): Promise<boolean> {
+  if (!vscode.workspace.getConfiguration("tare").get<boolean>("notifications", true)) return false;
+  return Boolean(await vscode.window.showInformationMessage(withoutLinks(text), "Show"));
+}
+
 async function notify(view: ChatView, text: string): Promise<void> {
   if (view.visible && vscode.window.state.focused) return;
-  if (!vscode.workspace.getConfiguration("tare").get<boolean>("notifications", true)) return;
-  if (await vscode.window.showInformationMessage(withoutLinks(text), "Show")) {
-    await view.tell({ type: "focus" });
-  }
+  if (await offer(text)) await view.tell({ type: "focus" });
+}
+
+export function announceEndElsewhere(
+  chat: Chat,
+  view: ChatView,
+  server: Server,
+  sessionId: string,
+): void {
+  offer("Tare's turn has ended in another session.")
+    .then(async (wanted) => {
+      if (!wanted) return;
+      if (server !== chat.server) await chat.attach(server);
+      await chat.open(sessionId);
+      await view.tell({ type: "focus" });
+    })
+    .catch((error: unknown) => vscode.window.showErrorMessage(withoutLinks(reason(error))));
 }
 
 export function announceApproval(view: ChatView, approval: Approval): void {

@@ -9,10 +9,15 @@ import type { Server } from "../server/server";
 
 const FIRST_SCREENS = 60;
 
+interface Caller {
+  sessionId: string;
+  itemId: string;
+}
+
 export class Chat {
   transcript: Transcript | undefined;
-  /** The sessions to go back to from a sub-agent's trace, the nearest last. */
-  callers: string[] = [];
+  /** The places to go back to from a sub-agent's trace, the nearest last. */
+  callers: Caller[] = [];
   private failure: string | undefined;
   /** False while the transcript is one that the present server has not opened. */
   private attached = false;
@@ -74,7 +79,7 @@ export class Chat {
     await this.open(sessionId);
   }
 
-  async open(sessionId: string, callers: string[] = []): Promise<void> {
+  async open(sessionId: string, callers: Caller[] = []): Promise<void> {
     const [server, turn] = [this.server, ++this.opening];
     const transcript = await server.request("tare/session/open", { sessionId });
     if (turn !== this.opening || server !== this.server) return;

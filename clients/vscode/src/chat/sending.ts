@@ -3,11 +3,13 @@
 import * as vscode from "vscode";
 import { ErrorCodes, ResponseError } from "vscode-languageclient/node";
 import type { Answer, Message } from "../../shared/bridge";
-import type { Menu, MenuItem, Sent } from "../../shared/protocol";
-import { reason, withoutIcons } from "../../shared/text";
+import type { Sent } from "../../shared/protocol";
+import { reason } from "../../shared/text";
 import type { Texts } from "../editor/texts";
 import type { ChatView } from "../views/chatView";
+import { announceEndElsewhere } from "./attention";
 import type { Chat } from "./chat";
+import { pick } from "./menu";
 
 const VIEWS = { context: "tare.inspect", login: "tare.login" };
 
@@ -28,31 +30,6 @@ function failure(error: unknown): Answer {
   };
 }
 
-function pick(menu: Menu): Promise<MenuItem | undefined> {
-  const picker = vscode.window.createQuickPick<vscode.QuickPickItem & { item: MenuItem }>();
-  const marked = menu.items.some((item) => item.current);
-  picker.placeholder = menu.title;
-  picker.matchOnDescription = true;
-  picker.items = menu.items.map((item) => ({
-    item,
-    label: withoutIcons(item.label),
-    description: withoutIcons(item.detail),
-    iconPath: marked ? new vscode.ThemeIcon(item.current ? "check" : "blank") : undefined,
-  }));
-  if (marked) picker.activeItems = picker.items.filter(({ item }) => item.current).slice(0, 1);
-  return new Promise((resolve) => {
-    picker.onDidAccept(() => {
-      resolve(picker.selectedItems[0]?.item);
-      picker.hide();
-    });
-    picker.onDidHide(() => {
-      resolve(undefined);
-      picker.dispose();
-    });
-    picker.show();
-  });
-}
-
 export class Sending {
   constructor(
     private readonly chat: Chat,
@@ -64,7 +41,7 @@ export class Sending {
     let sent: Sent;
     try {
       await this.chat.started();
-      sent = await this.chat.server.request("tare/chat/send", { ...message, ...this.chat.session });
+      sent = await this.request(message);
     } catch (error) {
       return failure(error);
     }
@@ -76,6 +53,18 @@ export class Sending {
     const answer = await this.send({ text });
     if (answer.error || answer.message || answer.editable)
       await this.view.tell({ type: "answer", answer });
+  }
+
+  private async request(message: Message): Promise<Sent> {
+    const { server, session, transcript } = this.chat;
+    const startsTurn = !transcript?.status.running && !message.text.startsWith("/");
+    try {
+      return await server.request("tare/chat/send", { ...message, ...session });
+    } finally {
+      // A session that the user has left sends no news, so only this answer tells of its end.
+      if (startsTurn && session.sessionId !== this.chat.transcript?.sessionId)
+        announceEndElsewhere(this.chat, this.view, server, session.sessionId);
+    }
   }
 
   private async act(sent: Sent): Promise<Answer> {

@@ -1,9 +1,10 @@
-/** The pickers over the workspace's sessions: list, search, rename and delete. */
+/** The pickers over the workspace's sessions: list, search, import, rename and delete. */
 
 import * as vscode from "vscode";
-import type { Hit, SessionRow } from "../../shared/protocol";
+import type { Hit, MenuItem, SessionRow } from "../../shared/protocol";
 import { reason, withoutIcons } from "../../shared/text";
 import type { Chat } from "./chat";
+import { pick } from "./menu";
 import type { Sending } from "./sending";
 
 type Named = Pick<SessionRow, "sessionId" | "title">;
@@ -16,6 +17,12 @@ const RENAME = button("edit", "Rename");
 const DELETE = button("trash", "Delete");
 const SEARCH = button("search", "Search every session");
 const IMPORT = button("cloud-download", "Import another agent's transcript");
+const BROWSE: MenuItem = {
+  label: "Choose a file…",
+  detail: "a transcript of Claude Code, Codex or pi",
+  send: "",
+  current: false,
+};
 
 export class Sessions {
   constructor(
@@ -94,6 +101,24 @@ export class Sessions {
     });
     picker.dispose();
     if (hit) await this.sending.command(`/open ${hit.sessionId} ${hit.entryId}`);
+  }
+
+  async import(): Promise<void> {
+    await this.chat.started();
+    const { server, session } = this.chat;
+    const { menu } = await server.request("tare/chat/send", { ...session, text: "/import" });
+    const picked = await pick({
+      title: menu ? "Import a transcript" : "No transcript of this folder was found",
+      items: [...(menu?.items ?? []), BROWSE],
+    });
+    if (picked === BROWSE) {
+      const files = await vscode.window.showOpenDialog({
+        title: "Import a transcript",
+        openLabel: "Import",
+        defaultUri: server.folder.uri,
+      });
+      if (files?.[0]) await this.sending.command(`/import ${files[0].fsPath}`);
+    } else if (picked) await this.sending.command(picked.send);
   }
 
   async rename({ sessionId, title: value }: Named): Promise<void> {

@@ -23,12 +23,14 @@ export function createHost(parts: Parts): Host {
     decide: (id, verdict) => parts.approvals.decide(id, verdict),
     showEdit: (id) => parts.approvals.showEdit(id, false),
     openSession: (sessionId) => parts.chat.open(sessionId),
-    openTrace: (sessionId) =>
-      parts.chat.open(sessionId, [...parts.chat.callers, parts.chat.session.sessionId]),
+    openTrace: (sessionId, itemId) =>
+      parts.chat.open(sessionId, [...parts.chat.callers, { ...parts.chat.session, itemId }]),
     async leaveTrace() {
       const { callers } = parts.chat;
       const caller = callers.at(-1);
-      if (caller) await parts.chat.open(caller, callers.slice(0, -1));
+      if (!caller) return;
+      await parts.chat.open(caller.sessionId, callers.slice(0, -1));
+      await parts.view.tell({ type: "reveal", id: caller.itemId });
     },
     async openBlock(blockId, whole) {
       const { chat, texts } = parts;

@@ -85,7 +85,7 @@ function Actions({ item }: { item: Item }): JSX.Element {
 
 function Body({ item }: { item: Item }): JSX.Element {
   const { id, kind, text, diff, live, cut, child } = item;
-  const prose = kind === "reasoning" || kind === "summary";
+  const prose = kind === "reasoning" || kind === "summary" || child !== null;
   return (
     <div class="body">
       {diff && <Diff text={diff} />}
@@ -105,7 +105,7 @@ function Body({ item }: { item: Item }): JSX.Element {
         </button>
       )}
       {child && (
-        <button class="link" onClick={() => act("openTrace", child)}>
+        <button class="link" onClick={() => act("openTrace", child, id)}>
           Open the sub-agent's trace
         </button>
       )}
@@ -113,7 +113,23 @@ function Body({ item }: { item: Item }): JSX.Element {
   );
 }
 
-function Words({ item: { kind, text } }: { item: Item }): JSX.Element {
+/** An event names the trace of a sub-agent that failed or was stopped by its command. */
+function Remark({ id, text }: Pick<Item, "id" | "text">): JSX.Element {
+  const [before, trace, after] = text.split(/\/open (\S+) shows its trace/);
+  return (
+    <span>
+      {before}
+      {trace && (
+        <button class="link" onClick={() => act("openTrace", trace, id)}>
+          open its trace
+        </button>
+      )}
+      {after}
+    </span>
+  );
+}
+
+function Words({ item: { id, kind, text } }: { item: Item }): JSX.Element {
   if (kind === "assistant") return <Markdown text={text} />;
   if (kind === "user") {
     return (
@@ -125,7 +141,7 @@ function Words({ item: { kind, text } }: { item: Item }): JSX.Element {
   return (
     <div class="remark" role={kind === "error" ? "alert" : undefined}>
       {kind === "error" && <Icon name="error" />}
-      <span>{text}</span>
+      {kind === "event" ? <Remark id={id} text={text} /> : <span>{text}</span>}
     </div>
   );
 }
@@ -135,6 +151,8 @@ function Fold({ item, open, repeats, flip }: Props & { flip: () => void }): JSX.
   const icon = live ? "loading" : item.isError ? "error" : item.child ? "hubot" : ICONS[kind];
   // Right under its call, a result says more by its first line than by the call's label.
   const gist = repeats && kind === "toolResult" && /\S.{0,200}/.exec(text)?.[0];
+  const heading = gist || label || role;
+  const [state, ...why] = tag.split(":");
   return (
     <>
       <button
@@ -146,11 +164,12 @@ function Fold({ item, open, repeats, flip }: Props & { flip: () => void }): JSX.
       >
         <Icon name={icon} spin={live} />
         <span class="label">
-          {gist || (kind === "reasoning" ? label.replaceAll("**", "") : label) || role}
+          {kind === "reasoning" || item.child ? heading.replaceAll("**", "") : heading}
         </span>
         {tag && (
           <span class="tag label" title={tag}>
-            {tag}
+            {state}
+            {why.length > 0 && <span class="why">:{why.join(":")}</span>}
           </span>
         )}
         <Icon name={open ? "chevron-down" : "chevron-right"} />
@@ -203,7 +222,7 @@ export function Entry(props: Props): JSX.Element {
         <div class="under">
           {tagged && <span class="tag">{tag}</span>}
           {detail && (
-            <span class="label" title={detail}>
+            <span class={item.child ? undefined : "label"} title={detail}>
               {detail}
             </span>
           )}

@@ -140,6 +140,9 @@ interface TotalProps {
   index: number;
   icon: string;
   kind: string;
+  tag?: string;
+  /** Those that do what a click does. */
+  keys: string[];
   flip: () => void;
   point?: () => void;
 }
@@ -149,6 +152,8 @@ function TotalRow({
   index,
   icon,
   kind,
+  tag,
+  keys,
   flip,
   point = () => (pointed.value = null),
 }: TotalProps): JSX.Element {
@@ -162,13 +167,14 @@ function TotalRow({
       onFocus={point}
       onClick={flip}
       onKeyDown={(event) => {
-        if (rowKey(event) === "Enter") flip();
+        if (keys.includes(rowKey(event) ?? "")) flip();
       }}
     >
       <Icon name={icon} />
       <span class="what">
         <span class="label">{total.label}</span>
         <span class="muted">{count(total.count)}</span>
+        {tag && <span class="tag">{tag}</span>}
       </span>
       <span class="number">{count(total.sentTokens)}</span>
       <span class="bar" />
@@ -243,6 +249,8 @@ export function Blocks({ scroller }: { scroller: RefObject<HTMLElement | null> }
                   index={index}
                   icon="server"
                   kind={kind}
+                  tag={sentTokens ? undefined : "excluded"}
+                  keys={["Enter", "x"]}
                   {...switchable(id, label, sentTokens ? "exclude" : "include")}
                 />
               );
@@ -257,6 +265,7 @@ export function Blocks({ scroller }: { scroller: RefObject<HTMLElement | null> }
                 index={index}
                 icon={line.open ? "chevron-down" : "chevron-right"}
                 kind="section"
+                keys={["Enter"]}
                 flip={flip}
               />
             );

@@ -22,20 +22,26 @@ export function arrange(
   const narrowed = words.length > 0 || showing !== "all";
   const advice = new Map(suggestions.map(({ blockId, reason }) => [blockId, reason]));
   const line = (row: Row): Line => ({ row, advice: advice.get(row.id) });
-  const rows = blocks.filter((row) => {
-    if (showing === "suggested" && !advice.has(row.id)) return false;
-    if (showing === (row.state === "included" ? "withheld" : "sent")) return false;
-    const text = `${row.id} ${row.role} ${row.kind} ${row.label} ${row.tag}`.toLowerCase();
-    return words.every((word) => text.includes(word));
-  });
+  function shown(id: string, sent: boolean, text: string): boolean {
+    if (showing === "suggested" && !advice.has(id)) return false;
+    if (showing === (sent ? "withheld" : "sent")) return false;
+    return words.every((word) => text.toLowerCase().includes(word));
+  }
+  const rows = blocks.filter(({ id, state, role, kind, label, tag }) =>
+    shown(id, state === "included", `${id} ${role} ${kind} ${label} ${tag}`),
+  );
+  const groups = servers
+    .filter(({ id, sentTokens, label }) => shown(id, sentTokens > 0, label))
+    .map((server) => ({ server }));
   // By full weight, so that a row stays under the pointer when it is excluded.
   if (order === "weight") return rows.sort((a, b) => b.tokens - a.tokens).map(line);
 
   return sections.flatMap((total): Line[] => {
     const own = rows.filter(({ section }) => section === total.id).map(line);
-    if (!own.length) return [];
+    // Last, or a server's row would read as a heading over Tare's own tools.
+    const last = total.id === "tools" ? groups : [];
+    if (!own.length && !last.length) return [];
     const open = narrowed || !folded.has(total.id as Section);
-    const groups = total.id === "tools" && !narrowed ? servers.map((server) => ({ server })) : [];
-    return [{ total, open }, ...groups, ...(open ? own : [])];
+    return [{ total, open }, ...(open ? own : []), ...last];
   });
 }
