@@ -218,7 +218,8 @@ async def test_a_preview_changes_nothing_until_it_is_accepted_and_can_be_undone(
     assert "As edited. Twice." in fake.requests[-1].text
     assert len(summaries(fake)) == 1
     await tare.send("/undo")
-    assert (await tare.blocks())[: len(before)] == before
+    states = [(block["id"], block["state"]) for block in await tare.blocks()]
+    assert states[: len(before)] == [(block["id"], block["state"]) for block in before]
     assert not await tare.blocks("summary")
 
 

@@ -21,9 +21,8 @@ class DelegateArguments(ToolArguments):
 class Delegate(TypedTool[DelegateArguments]):
     name = "delegate"
     description = (
-        "Give a self-contained task to a sub-agent that sees only it and the files. You get back "
-        "just what returns names: an answer, claims with file and line, a status line, or an "
-        "episode of what it did. Read-only, and parallel, unless write."
+        "Give a task to a sub-agent that sees only it and the files. You get only what returns "
+        "names; claims cite file and line. Read-only and parallel unless write."
     )
     Arguments = DelegateArguments
 

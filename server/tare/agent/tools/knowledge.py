@@ -19,7 +19,7 @@ class SkillArguments(ToolArguments):
 
 class Skill(TypedTool[SkillArguments]):
     name = "skill"
-    description = "Load one of the listed skills."
+    description = "Load a listed skill."
     Arguments = SkillArguments
 
     def __init__(self, session: Session) -> None:
@@ -47,7 +47,7 @@ class RememberArguments(ToolArguments):
 
 class Remember(TypedTool[RememberArguments]):
     name = "remember"
-    description = "Record a lasting fact, or a decision and its reason, for later sessions too."
+    description = "Record a fact or a decision for later sessions."
     Arguments = RememberArguments
 
     async def act(self, arguments: RememberArguments, frame: Frame) -> Outcome:
@@ -71,7 +71,7 @@ class PlanArguments(ToolArguments):
 
 class Plan(TypedTool[PlanArguments]):
     name = "plan"
-    description = "Only in plan mode: offer the finished plan to the user."
+    description = "In plan mode, offer the plan."
     Arguments = PlanArguments
 
     def __init__(self, session: Session) -> None:

@@ -28,10 +28,7 @@ class RecallArguments(ToolArguments):
 
 class Recall(TypedTool[RecallArguments]):
     name = "recall"
-    description = (
-        "Get back pruned, compacted or cut history: by id (from a character offset), or search "
-        "for a phrase with query."
-    )
+    description = "Get pruned, compacted or cut history by id and character offset, or by query."
     Arguments = RecallArguments
 
     def __init__(self, session: Session) -> None:
