@@ -32,6 +32,11 @@ export function useRowFocus(
   function onKeyDown(event: KeyboardEvent): void {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const row = (event.target as HTMLElement).closest<HTMLElement>("[data-index]");
+    if (event.key === "Tab" && event.shiftKey && row && row !== event.target) {
+      // The row is a stop on the way back from its buttons, so that the place is not lost.
+      row.tabIndex = 0;
+      row.addEventListener("focus", () => (row.tabIndex = -1), { once: true });
+    }
     const steps: Record<string, number> = {
       ArrowUp: -1,
       ArrowDown: 1,
