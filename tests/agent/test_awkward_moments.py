@@ -95,6 +95,15 @@ async def test_a_result_can_be_excluded_before_it_has_come(tare, fake, root):
     assert "hunter2" in fake.requests[-1].text
 
 
+async def test_results_that_are_still_to_come_are_no_duplicates(tare, fake):
+    fake.say(calls=[("bash", {"command": "echo started; sleep 600"})] * 2)
+    turn = await tare.start("Run")
+    await tare.until(lambda: tare.texts("output"))
+    assert (await tare.inspect())["suggestions"] == []
+    await tare.cancel()
+    await turn
+
+
 async def test_an_exclusion_reaches_a_running_sub_agent(tare, fake, root):
     (root / "AGENTS.md").write_text("hunter2\n")
     fake.say(calls=[("delegate", {"task": "Look"})])
@@ -148,7 +157,7 @@ async def test_unwinding_a_sub_agent_takes_back_only_its_edits(tare, fake, root)
     fake.say(calls=[("give_up", {"kind": "blocked", "tried": "it", "known": "no"})])
     await tare.send("Go")
     assert [path.name for path in root.iterdir()] == ["b"]
-    assert tare.texts("toolResult")[0].endswith("Its edits were undone.\nFiles changed: b")
+    assert tare.texts("toolResult")[0].endswith("Its edits were undone.\n\nFiles changed: b")
 
 
 async def test_a_background_command_is_covered_while_the_agent_waits_for_it(tare, fake, root):

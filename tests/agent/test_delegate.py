@@ -101,7 +101,7 @@ async def test_a_hard_task_escalates_and_a_failed_childs_edits_are_unwound(tare,
     assert [asked["sessionId"] for asked in tare.approvals] == [tare.session] * 2
     assert not (root / "half.py").exists()
     assert tare.texts("toolResult") == [
-        "Failure: blocked\nTried: the index\nKnown: it is not there\nIts edits were undone."
+        "Failure: blocked\nTried: the index\nKnown: it is not there\n\nIts edits were undone."
     ]
 
 
@@ -110,7 +110,7 @@ async def test_a_childs_edits_are_the_sessions_to_diff(tare, fake):
     fake.say(calls=[("write", {"path": "made.py", "content": "made\n"})])
     fake.say(calls=[("finish", {"episode": "Wrote it."})])
     await tare.send("Go")
-    assert tare.texts("toolResult") == ["Wrote it.\nFiles changed: made.py"]
+    assert tare.texts("toolResult") == ["Wrote it.\n\nFiles changed: made.py"]
     assert "+made" in (await tare.send("/diff"))["message"]
 
 
@@ -123,6 +123,8 @@ async def test_a_child_cancels_with_its_parent(tare, fake):
     assert (await turn)["stopReason"] == "cancelled"
     assert await asyncio.to_thread(slow.hung_up.wait, 60)
     assert (await tare.send("Again"))["text"] == "OK."
+    await tare.open(next(item["child"] for item in tare.items if item["child"]))
+    assert tare.texts("user") == ["Slow"]
 
 
 @pytest.mark.parametrize("usage", [None, Usage(input=10, output=900_000)])
@@ -157,4 +159,4 @@ async def test_an_edit_that_could_not_be_undone_is_told_to_the_retry_and_the_cal
     fake.say("Done.")
     await tare.send("Go")
     assert "Files changed: built" in fake.requests[3].text
-    assert tare.texts("toolResult") == ["Done.\nFiles changed: built"]
+    assert tare.texts("toolResult") == ["Done.\n\nFiles changed: built"]

@@ -55,14 +55,15 @@ async def delegate(session: Session, arguments: DelegateArguments, frame: Frame)
         changes |= {change.path: change for change in made if change.path not in undone}
         left = head_and_tail(", ".join(changes), 1000)
         lines = [str(run.artifact), "Its edits were undone." * bool(undone)]
-        told = "\n".join(filter(None, [*lines, left and f"Files changed: {left}"]))
+        told = "\n\n".join(filter(None, [*lines, left and f"Files changed: {left}"]))
         if not isinstance(run.artifact, Failure):
             break
         if (following := _next_model(session, run, model, len(runs))) is None:
             break
         frame.on_output(f"failed ({run.artifact.kind}); trying afresh with {following}\n")
-        trace = f"/open {run.child.id} shows its trace"
-        session.append(e.Notice(text=f"A sub-agent failed ({run.artifact.kind}); {trace}."))
+        session.append(
+            e.Notice(text=f"A sub-agent failed ({run.artifact.kind}).", child=run.child.id)
+        )
         model, earlier = following, told
     return e.Outcome(
         text=told,
@@ -120,7 +121,7 @@ async def _attempt(
     try:
         artifact = await _run(child, Allowance(child, calls, outer.purse), finish, give_up)
     except asyncio.CancelledError:
-        parent.append(e.Notice(text=f"A sub-agent was stopped; /open {child.id} shows its trace."))
+        parent.append(e.Notice(text="A sub-agent was stopped.", child=child.id))
         raise
     finally:
         current_allowance.set(outer)

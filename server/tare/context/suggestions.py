@@ -70,7 +70,8 @@ def _is_optional(block: Block) -> bool:
     outcome = block.origin.outcome
     if block.kind not in _OUTPUTS or block.restored or (outcome and outcome.keep):
         return False
-    return block.sent_tokens >= _WORTHWHILE_TOKENS
+    awaited = block.origin.call and block.origin.entry is block.origin.call.entry
+    return not awaited and block.sent_tokens >= _WORTHWHILE_TOKENS
 
 
 def _holds(outer: FileCopy | None, inner: FileCopy) -> bool:

@@ -320,6 +320,8 @@ class Notice(Entry):
     type: Literal["notice"] = "notice"
     kind: Literal["info", "error", "cacheMiss", "command"] = "info"
     text: str
+    child: str | None = None
+    """The trace of the sub-agent that it speaks of."""
 
 
 class Unlogged(Entry):

@@ -151,6 +151,7 @@ def _segment(item: Item) -> Segment:
     text = _CONTROLS.sub("\ufffd", "\n".join(split_lines(item.text))).strip("\n")
     if item.kind in ("event", "error"):
         lead = "**Error:** " if item.kind == "error" else ""
+        text += f" /open {item.child} shows its trace." if item.child else ""
         return Segment(item, [*(f"> {line}" for line in f"{lead}{text}".split("\n")), ""])
     level = "##" if item.kind in _SPEAKERS else "###"
     label = "" if item.kind in _MARKDOWN else f": {item.label}"

@@ -101,6 +101,7 @@ def _event(entry: e.Entry) -> tuple[int, Item] | None:
         label=one_line(text.partition("\n")[0]),
         text=text,
         is_error=kind == "error",
+        child=entry.child if isinstance(entry, e.Notice) else None,
         tag="not sent" if kind == "command" else "",
     )
 

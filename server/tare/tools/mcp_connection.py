@@ -53,6 +53,8 @@ async def list_tools(client: Client) -> list[types.Tool]:
 def cause(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
+    if isinstance(error, FileNotFoundError) and error.filename:
+        return f"the program {one_line(str(error.filename))} was not found"
     # An address may hold a token.
     return one_line(re.sub(r"https?://\S+", "its address", str(error)), 300) or type(error).__name__
 

@@ -113,23 +113,7 @@ function Body({ item }: { item: Item }): JSX.Element {
   );
 }
 
-/** An event names the trace of a sub-agent that failed or was stopped by its command. */
-function Remark({ id, text }: Pick<Item, "id" | "text">): JSX.Element {
-  const [before, trace, after] = text.split(/\/open (\S+) shows its trace/);
-  return (
-    <span>
-      {before}
-      {trace && (
-        <button class="link" onClick={() => act("openTrace", trace, id)}>
-          open its trace
-        </button>
-      )}
-      {after}
-    </span>
-  );
-}
-
-function Words({ item: { id, kind, text } }: { item: Item }): JSX.Element {
+function Words({ item: { id, kind, text, child } }: { item: Item }): JSX.Element {
   if (kind === "assistant") return <Markdown text={text} />;
   if (kind === "user") {
     return (
@@ -141,7 +125,14 @@ function Words({ item: { id, kind, text } }: { item: Item }): JSX.Element {
   return (
     <div class="remark" role={kind === "error" ? "alert" : undefined}>
       {kind === "error" && <Icon name="error" />}
-      {kind === "event" ? <Remark id={id} text={text} /> : <span>{text}</span>}
+      <span>
+        {text}{" "}
+        {child && (
+          <button class="link" onClick={() => act("openTrace", child, id)}>
+            open its trace
+          </button>
+        )}
+      </span>
     </div>
   );
 }
