@@ -26,6 +26,7 @@ from tare.schema.entries import (
     Reply,
     Snapshot,
     Source,
+    Stub,
 )
 from tare.schema.ports import Approval, Blobs, Verdict
 from tare.session.blobs import UnsavedBlobs
@@ -133,6 +134,10 @@ class Session:
     def branch(self) -> list[Entry]:
         return self._origins.branch(list(self.log.entries))
 
+    def excluded(self) -> dict[str, Stub]:
+        """By block id or source key. Exclusions hold on every branch, so none is needed."""
+        return standing_of(list(self.log.entries), ()).excluded
+
     def sources(self) -> dict[str, Source]:
         """The logged instructions, tools and pins, by key."""
         return sources_of(self.branch())
@@ -216,11 +221,7 @@ class Session:
         return context
 
     def _pending(self, entries: list[Entry], blobs: Blobs) -> Snapshot | None:
-        withheld: set[str] = set()
-        if self.delegated:
-            above = list(self.top.log.entries)
-            withheld = set(standing_of(above, ()).excluded)
-        elif self.log.header.origin == "delegate":
+        if self.log.header.origin == "delegate" and not self.delegated:
             return None  # A finished sub-agent's trace is shown as it ran.
         mode = self.choices().mode or self.bench.settings().config.permissions.mode
         branch = self._origins.branch(entries)
@@ -231,7 +232,7 @@ class Session:
             base=prompt("sub_agent" if self.delegated else "base"),
             planning=mode == "plan" and not self.delegated,
             tools=self.tools(),
-            withheld=withheld,
+            withheld=self.top.excluded() if self.delegated else (),
             visited=self._visited(branch),
         )
         return snapshot

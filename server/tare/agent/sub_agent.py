@@ -201,10 +201,8 @@ def _reporter(child: Session, frame: Frame) -> Callable[[], None]:
 def _changes(child: Session) -> tuple[e.FileChange, ...]:
     """Without their digests: the caller has not seen the new text."""
     found: dict[str, e.FileChange] = {}
-    for entry in child.log.entries:
-        holder = entry.outcome if isinstance(entry, e.Result) else entry
-        for change in holder.changes if isinstance(holder, e.Outcome | e.Checkpoint) else ():
-            found.setdefault(change.path, e.FileChange(path=change.path, kind=change.kind))
+    for change in e.changes_in(child.log.entries):
+        found.setdefault(change.path, e.FileChange(path=change.path, kind=change.kind))
     return tuple(found.values())
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from tare.agent.call import Outdated, ask
 from tare.agent.prompts import prompt
 from tare.agent.session import Session
-from tare.context.history import standing_of
 from tare.schema.blocks import Block
 from tare.schema.events import ProviderError
 from tare.schema.text import head_and_tail
@@ -66,7 +65,7 @@ async def summarise(
 
 def check_not_excluded(session: Session, blocks: Iterable[str]) -> None:
     session.refresh()
-    if not standing_of(session.log.entries, ()).excluded.keys().isdisjoint(blocks):
+    if not session.excluded().keys().isdisjoint(blocks):
         raise Outdated
 
 

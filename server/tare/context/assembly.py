@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tare.context.breakpoints import place_breakpoints
 from tare.context.history import Standing, standing_of
-from tare.context.origins import Origins, awaited_id, text_content
+from tare.context.origins import Origins, text_content
 from tare.context.reasoning import settle_reasoning
 from tare.schema import entries as e
 from tare.schema.blocks import Block, Context, Origin, State
@@ -165,7 +165,7 @@ class _Assembly:
         block.restored = origin.id in standing.restored
         stub = standing.excluded.get(origin.id)
         if stub is None and origin.call and standing.excluded:  # Excluded while it was running?
-            stub = standing.excluded.get(awaited_id(origin.call))
+            stub = standing.excluded.get(e.awaited_id(origin.call.id))
         if stub is None and origin.outcome and origin.outcome.quotes:
             quoted = next((it for it in origin.outcome.quotes if it in standing.excluded), None)
             if quoted:

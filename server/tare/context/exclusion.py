@@ -3,9 +3,8 @@
 import json
 from collections.abc import Iterable
 
-from tare.context.origins import awaited_id
 from tare.schema.blocks import Block, Context
-from tare.schema.entries import Exclusion, Inclusion, Reply, Stub, ToolCall
+from tare.schema.entries import Exclusion, Inclusion, Reply, Stub, ToolCall, awaited_id
 from tare.schema.errors import TareError
 from tare.schema.prompt import CallPiece
 from tare.schema.text import one_line
@@ -35,7 +34,7 @@ def exclusion_of(blocks: Iterable[Block]) -> Exclusion | None:
 def inclusion_of(blocks: Iterable[Block]) -> Inclusion | None:
     origins = [block.origin for block in blocks if block.state in ("excluded", "pruned")]
     targets = [origin.target for origin in origins]
-    targets += [awaited_id(origin.call) for origin in origins if origin.call]
+    targets += [awaited_id(origin.call.id) for origin in origins if origin.call]
     return Inclusion(blocks=tuple(dict.fromkeys(targets))) if targets else None
 
 

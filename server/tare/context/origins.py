@@ -89,11 +89,6 @@ def digest(text: str, image: e.Image | None = None) -> int:
     return int.from_bytes(hashed.digest()[:8]) >> 1
 
 
-def awaited_id(call: Origin) -> str:
-    """The id of a call's result for as long as there is none."""
-    return f"{call.id}.0"
-
-
 def text_content(text: str, image: e.Image | None = None) -> Content:
     piece = TextPiece(text, image=image) if text.strip() else None
     return Content(text, digest(text, image), piece)
@@ -193,7 +188,7 @@ def _result(call: Origin, entry: e.Result | None) -> Origin:
     text = outcome.text if outcome.text.strip() else "(no output)"
     sent = ResultPiece(piece.call_id, text, outcome.is_error, outcome.image)
     return Origin(
-        str(entry.id) if entry else awaited_id(call),
+        str(entry.id) if entry else e.awaited_id(call.id),
         entry or call.entry,
         "toolResult",
         call.label,

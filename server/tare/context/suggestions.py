@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from tare.schema.blocks import Block, Context
-from tare.schema.entries import FileCopy
+from tare.schema.entries import FileCopy, is_awaited
 
 _OUTPUTS = ("toolResult", "command", "attachment")
 # Below this the stub that replaces a block weighs about as much.
@@ -70,8 +70,7 @@ def _is_optional(block: Block) -> bool:
     outcome = block.origin.outcome
     if block.kind not in _OUTPUTS or block.restored or (outcome and outcome.keep):
         return False
-    awaited = block.origin.call and block.origin.entry is block.origin.call.entry
-    return not awaited and block.sent_tokens >= _WORTHWHILE_TOKENS
+    return not is_awaited(block.id) and block.sent_tokens >= _WORTHWHILE_TOKENS
 
 
 def _holds(outer: FileCopy | None, inner: FileCopy) -> bool:

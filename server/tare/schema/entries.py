@@ -1,5 +1,6 @@
 """The entries of a session file. docs/session-format.md describes how they combine."""
 
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field
@@ -362,6 +363,24 @@ def part_id(entry: int, index: int) -> str:
 
 def entry_id(block: str) -> int:
     return int(block.partition(".")[0])
+
+
+def awaited_id(call: str) -> str:
+    """The id of a call's result for as long as there is none."""
+    return f"{call}.0"
+
+
+def is_awaited(block: str) -> bool:
+    return block.endswith(".0")
+
+
+def changes_in(entries: Iterable[Entry]) -> Iterator[FileChange]:
+    """What tools reported and what checkpoints found, in order."""
+    for entry in entries:
+        if isinstance(entry, Result):
+            yield from entry.outcome.changes
+        elif isinstance(entry, Checkpoint):
+            yield from entry.changes
 
 
 def following(entry: EntryT, last: Entry | None, time: float) -> EntryT:

@@ -23,10 +23,7 @@ def find_entry(session: Session, name: str) -> e.Entry:
 
 def changed_after(session: Session, entry: e.Entry) -> list[str]:
     """The paths that the agent changed from there on."""
-    later = _after(session, entry)
-    holders = (it.outcome if isinstance(it, e.Result) else it for it in later)
-    changes = (it.changes for it in holders if isinstance(it, e.Outcome | e.Checkpoint))
-    return list(dict.fromkeys(change.path for found in changes for change in found))
+    return list(dict.fromkeys(change.path for change in e.changes_in(_after(session, entry))))
 
 
 async def rewind(session: Session, entry: e.Entry, *, files: bool) -> str:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from tare.agent.call import request_hash
 from tare.context.assembly import assemble
-from tare.context.history import branch_of, up_to
+from tare.context.history import up_to
 from tare.context.prompt import prompt_of
 from tare.providers.render import render
 from tare.schema import entries as e
@@ -46,7 +46,7 @@ async def past_request(app: App, params: CallRef) -> PastRequest:
 
 
 async def list_calls(app: App, params: SessionRef) -> Calls:
-    branch = branch_of((await app.session(params.session_id)).log.entries)
+    branch = (await app.session(params.session_id)).branch()
     calls: list[tuple[e.Reply, list[_Event]]] = []
     before: list[_Event] = []
     for entry in branch:

@@ -5,7 +5,7 @@ import asyncio
 from tare.agent import compaction
 from tare.agent.jobs import Stopped
 from tare.agent.session import Session
-from tare.context.history import branch_of, standing_of
+from tare.context.history import standing_of
 from tare.schema.entries import Compaction, Undo
 from tare.schema.errors import TareError
 from tare.service.app import App
@@ -51,7 +51,7 @@ async def editable_summary(session: Session) -> Editable:
 
 async def replace_summary(session: Session, summary: str) -> None:
     old = await _in_force(session)
-    excluded = standing_of(session.log.entries, ()).excluded
+    excluded = session.excluded()
     own = {str(old.id), f"{old.id}.1"} - excluded.keys()
     kept = {"sources": (*old.sources, *own), "ledger": old.ledger if f"{old.id}.1" in own else ""}
     await _apply(session, old.model_copy(update=kept), summary)
@@ -59,7 +59,7 @@ async def replace_summary(session: Session, summary: str) -> None:
 
 async def undo(session: Session, what: str) -> None:
     """The latest prune or compaction. A summary's edits and remakes go with it."""
-    standing = standing_of(session.log.entries, branch_of(session.log.entries))
+    standing = standing_of(session.log.entries, session.branch())
     latest = standing.compactions[-1] if standing.compactions else None
     prune = standing.prunes[-1] if standing.prunes and what != "compaction" else None
     if latest and what != "prune" and (prune is None or latest.id > prune.id):

@@ -4,7 +4,6 @@ from tare.agent.call import ask
 from tare.agent.prompts import prompt
 from tare.agent.session import Session
 from tare.agent.summariser import check_not_excluded, summarise, told, writing_model
-from tare.context.history import standing_of
 from tare.schema import entries as e
 from tare.schema.blocks import Block, Context
 from tare.schema.errors import TareError
@@ -42,14 +41,13 @@ async def start_from(app: App, session: Session, goal: str, brief: str) -> Sessi
     """The pins, the choices and what was switched off come along; the conversation does not."""
     if not brief.strip():
         raise TareError("The brief is empty. Write one, or use /new.")
-    entries = session.log.entries
     fresh = app.adopt(app.bench.archive.draft("handoff", session.id))
     chosen = session.choices()
     title = one_line(goal or brief, 60)
     await fresh.record(
         e.Choice(model=chosen.model, effort=chosen.effort, mode=chosen.mode, title=title)
     )
-    excluded = standing_of(entries, ()).excluded
+    excluded = session.excluded()
     if off := {key: stub for key, stub in excluded.items() if not key[:1].isdigit()}:
         fresh.append(e.Exclusion(stubs=off))
     if pins := tuple(source for source in session.sources().values() if source.kind == "pin"):

@@ -12,8 +12,7 @@ _ROLES = {
     "command": "you ran",
     "toolCall": "call",
     "toolResult": "tool",
-    "reasoning": "reasoning",
-    "instruction": "instruction",
+    "assistant": "model",
 }
 
 
@@ -26,7 +25,7 @@ def day_and_clock(seconds: float) -> str:
 
 
 def role(origin: Origin) -> str:
-    return "model" if origin.kind == "assistant" else _ROLES.get(origin.kind, origin.kind)
+    return _ROLES.get(origin.kind, origin.kind)
 
 
 def speaker(origin: Origin) -> str:

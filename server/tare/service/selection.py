@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from tare.agent.session import Session
 from tare.agent.sources import removed
 from tare.context.exclusion import exclusion_of, find_blocks, inclusion_of
-from tare.context.history import standing_of
 from tare.schema.blocks import Block
 from tare.schema.entries import Entry, Fold, Inclusion, Snapshot, Source
 from tare.schema.errors import TareError
@@ -68,7 +67,7 @@ async def hold(session: Session, source: Source) -> None:
     known = session.sources().get(source.key)
     if known is None or known.text != source.text:
         session.append(Snapshot(sources=(source,)))
-    if source.key in standing_of(session.log.entries, ()).excluded:
+    if source.key in session.excluded():
         session.append(Inclusion(blocks=(source.key,)))
 
 

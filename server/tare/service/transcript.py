@@ -22,7 +22,7 @@ def items_of(context: Context, *, running: bool) -> list[Item]:
         if origin.source and origin.kind != "pin" and block.step <= 0:
             if block.state != "excluded":  # The head is the inspector's, unless it is withheld.
                 continue
-        elif origin.id == "0" or (running and origin.id.endswith(".0")):
+        elif origin.id == "0" or (running and e.is_awaited(origin.id)):
             continue  # Its result is still to come.
         in_place = block.step > 0 or (not origin.source and origin.kind in ("user", "command"))
         while in_place and events and events[-1][0] < origin.entry.id:

@@ -55,7 +55,7 @@ def _event(entry: e.Entry) -> str:
         case e.Exclusion():
             return "excluded " + ", ".join(entry.stubs)
         case e.Inclusion():
-            return "included " + ", ".join(it for it in entry.blocks if not it.endswith(".0"))
+            return "included " + ", ".join(it for it in entry.blocks if not e.is_awaited(it))
         case e.Prune():
             return f"pruned {counted(len(entry.stubs), 'block')}, {entry.freed:,} tokens"
         case e.ReasoningRefused():

@@ -4,7 +4,6 @@ import asyncio
 from typing import Any, Literal
 
 from tare.agent.session import Session
-from tare.context.history import standing_of
 from tare.schema.entries import Choice, Outcome, Snapshot
 from tare.schema.errors import TareError
 from tare.schema.ports import Approval, Option
@@ -30,7 +29,7 @@ class Skill(TypedTool[SkillArguments]):
 
     async def act(self, arguments: SkillArguments, frame: Frame) -> Outcome:
         session, name = self._session, arguments.name
-        excluded = standing_of(session.top.log.entries, ()).excluded
+        excluded = session.top.excluded()
         if f"skill:{name}" in excluded or f"skill-body:{name}" in excluded:
             raise TareError(f"The user has switched the skill {name} off.")
         trusted = session.bench.settings().trusted

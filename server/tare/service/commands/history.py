@@ -1,6 +1,5 @@
 """Commands that move through a session's history, or start another from it."""
 
-from tare.context.history import branch_of
 from tare.schema.entries import Note, Outcome, UserMessage, part_id
 from tare.schema.errors import TareError
 from tare.schema.text import counted, one_line
@@ -119,7 +118,7 @@ async def refine(typed: Typed) -> Sent:
 
 
 def _pick_message(typed: Typed, title: str, send: str, skip: int = 0) -> Sent:
-    said = [it for it in branch_of(typed.session.log.entries) if isinstance(it, UserMessage)]
+    said = [it for it in typed.session.branch() if isinstance(it, UserMessage)]
     items = (
         MenuItem(label=one_line(it.text), detail=labels.clock(it.time), send=f"{send} {it.id}")
         for it in said[::-1][skip:]
