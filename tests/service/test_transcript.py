@@ -244,6 +244,18 @@ async def test_an_exports_heading_does_not_break_off_within_a_secret(tare, root)
     assert "correct" not in (root / "out.md").read_text()
 
 
+async def test_an_export_keeps_words_that_only_look_like_the_start_of_a_secret(tare, root, fake):
+    (root / ".env").write_text("DB_PASSWORD=correct-horse-battery-staple\n")
+    command = f"echo {'x' * 60} correct-horse-battery-staple"
+    fake.say("That is correct… and so is the music…", calls=[("bash", {"command": command})])
+    await tare.send("Is the magic… correct…?")
+    await tare.send("/export out.md")
+    text = (root / "out.md").read_text()
+    assert "\nIs the magic… correct…?\n" in text
+    assert "That is correct… and so is the music…" in text
+    assert "correct-" not in text
+
+
 async def test_copy_clear_and_resume(tare, fake):
     fake.say("The answer.")
     await tare.send("Ask")

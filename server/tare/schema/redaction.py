@@ -53,7 +53,7 @@ def redact(text: str, secrets: Iterable[str], mask: str = MASK) -> str:
 
 
 def redact_shortened(text: str, secrets: Iterable[str]) -> str:
-    """For a text with labels in it, which may have been cut off in the midst of a secret."""
+    """For a label, which may have been cut off in the midst of a secret."""
     *cut, rest = redact(text, known := frozenset(secrets)).split("…")
     return "…".join([*(it[: _prepared(known).open_end(it)] for it in cut), rest])
 

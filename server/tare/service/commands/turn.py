@@ -6,7 +6,6 @@ from itertools import count
 
 from tare.agent import queue
 from tare.schema.errors import TareError
-from tare.schema.redaction import redact_shortened
 from tare.service.commands.command import Typed, command
 from tare.service.conversing import last_words
 from tare.service.views.export import exported
@@ -60,8 +59,7 @@ async def export(typed: Typed) -> Sent:
 
     def write() -> None:
         (known := known_secrets(root)).refresh()  # The file may well be committed.
-        whole = exported(context, folder_of(typed.agent))
-        text = exact_bytes(redact_shortened(whole, known.values()))
+        text = exact_bytes(exported(context, folder_of(typed.agent), known.values()))
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("xb") as out:
             out.write(text)
