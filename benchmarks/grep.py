@@ -7,7 +7,6 @@ that comes with Tare, and prints the same lines to a pipe. The two take turns, o
 """
 
 import asyncio
-import dataclasses
 import json
 import subprocess
 import sys
@@ -19,6 +18,8 @@ from functools import partial
 from itertools import cycle
 from pathlib import Path
 from statistics import median
+
+from msgspec.structs import replace
 
 from tare.schema.ports import NoEditor
 from tare.workspace.secrets.known import KnownSecrets
@@ -61,7 +62,7 @@ async def in_turns(*works: Callable[[], Awaitable[object]]) -> list[float]:
 
 async def measure(root: Path) -> None:
     bench = Bench(root)
-    terminal = dataclasses.replace(bench.scope, editor=NoEditor())
+    terminal = replace(bench.scope, editor=NoEditor())
     first, again = await in_turns(
         lambda: asyncio.to_thread(KnownSecrets(root).refresh),
         partial(bench.run, bench.tool("todo"), '{"items": []}', terminal),

@@ -6,10 +6,12 @@ function of the approval that returns a verdict, at once or when awaited.
 
 import asyncio
 import inspect
+import json
 import sys
 from importlib import import_module
 from pathlib import Path
 
+import msgspec
 import pytest
 import pytest_lsp
 from lsprotocol import types
@@ -17,11 +19,12 @@ from pygls.exceptions import JsonRpcException
 from pygls.uris import to_fs_path
 
 from tare.lsp.connection import plain_converter
+from tare.schema.base import parsed
 from tare.schema.errors import TareError
 from tare.schema.ports import NoEditor, Verdict
 from tare.service.app import App
 from tare.service.protocol import METHODS
-from tare.service.wire.transcript import TextAppended
+from tare.service.wire.transcript import Status, TextAppended
 
 REFUSED = (TareError, JsonRpcException)
 SERVE = (sys.executable, "-m", "tare", "serve", "--stdio")
@@ -131,11 +134,11 @@ class InProcess(Client):
         method = next(method for method in METHODS if method.name == name)
         module, _, function = method.use_case.rpartition(".")
         use_case = getattr(import_module(f"tare.service.{module}"), function)
-        result = await use_case(self.app, method.params.model_validate(params))
-        return result.model_dump(mode="json")
+        result = await use_case(self.app, parsed(method.params, params))
+        return as_json(result)
 
     async def approve(self, approval):
-        return Verdict.model_validate(await self.decide(approval.model_dump(mode="json")))
+        return parsed(Verdict, await self.decide(as_json(approval)))
 
     async def restart(self):
         await self.app.close()
@@ -149,7 +152,7 @@ class InProcess(Client):
 
     def _listen(self, news):
         what = "appended" if isinstance(news, TextAppended) else "changed"
-        self.hear(f"tare/transcript/{what}", news.model_dump(mode="json"))
+        self.hear(f"tare/transcript/{what}", as_json(news))
 
 
 class Connected(Client):
@@ -290,3 +293,12 @@ async def connect(root):
     yield start
     for client in clients:
         await client.close()
+
+
+def as_json(record):
+    return json.loads(json.dumps(msgspec.to_builtins(record)))
+
+
+def status_with(**fields):
+    """For a test that looks at none of the others."""
+    return Status(**dict.fromkeys(Status.__struct_fields__) | {"grants": ""} | fields)

@@ -11,8 +11,9 @@ from itertools import pairwise
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
-from pydantic import BaseModel
+from msgspec.structs import fields
 
+from tare.schema.base import Json
 from tare.service.protocol import METHODS
 from tare.service.wire.setup import Options
 
@@ -46,18 +47,13 @@ def shapes() -> list[Shape]:
 
 def choices() -> dict[str, str]:
     """The named sets of strings that the models use."""
-    used = {
-        part
-        for model in _models()
-        for field in model.model_fields.values()
-        for part in _parts(field.annotation)
-    }
+    used = {part for model in _models() for field in fields(model) for part in _parts(field.type)}
     return {
         name: _options(literal) for literal, name in _literal_names().items() if literal in used
     }
 
 
-def _models() -> list[type[BaseModel]]:
+def _models() -> list[type[Json]]:
     found = _reachable([Options, *(model for m in METHODS for model in (m.params, m.result))])
     return sorted(set(found), key=lambda model: model.__name__)
 
@@ -68,12 +64,12 @@ def _parts(annotation: Any) -> Iterator[Any]:
         yield from _parts(argument)
 
 
-def _reachable(annotations: Iterable[Any]) -> Iterator[type[BaseModel]]:
+def _reachable(annotations: Iterable[Any]) -> Iterator[type[Json]]:
     for annotation in annotations:
         for part in _parts(annotation):
-            if isinstance(part, type) and issubclass(part, BaseModel):
+            if isinstance(part, type) and issubclass(part, Json):
                 yield part
-                yield from _reachable(field.annotation for field in part.model_fields.values())
+                yield from _reachable(field.type for field in fields(part))
 
 
 @cache
@@ -102,22 +98,21 @@ def _spell(annotation: Any) -> str:
         return f"({member})[]" if " | " in member else f"{member}[]"
     if origin is tuple:
         return f"[{', '.join(map(_spell, arguments))}]"
-    if origin is None and issubclass(annotation, BaseModel):
+    if origin is None and issubclass(annotation, Json):
         return str(annotation.__name__)
     return _SCALARS[annotation]
 
 
-def _fields(model: type[BaseModel], by_client: bool) -> Iterator[Field]:
+def _fields(model: type[Json], by_client: bool) -> Iterator[Field]:
     docs = _field_docs(model)
-    for name, field in model.model_fields.items():
-        default = json.dumps(field.default) if by_client and not field.is_required() else None
-        yield Field(field.alias or name, _spell(field.annotation), docs.get(name, ""), default)
+    for field in fields(model):
+        default = json.dumps(field.default) if by_client and not field.required else None
+        yield Field(field.encode_name, _spell(field.type), docs.get(field.name, ""), default)
 
 
-def _field_docs(model: type[BaseModel]) -> dict[str, str]:
-    # Pydantic can read these too, but the server would pay for that at every start.
+def _field_docs(model: type[Json]) -> dict[str, str]:
     docs = {}
-    for base in reversed(model.__mro__[: model.__mro__.index(BaseModel)]):
+    for base in reversed(model.__mro__[: model.__mro__.index(Json)]):
         (definition,) = ast.parse(inspect.getsource(base)).body
         assert isinstance(definition, ast.ClassDef)
         for pair in pairwise(definition.body):

@@ -2,6 +2,7 @@ import json
 import re
 
 import pytest
+from msgspec.structs import replace
 
 from tare.context.assembly import after
 from tare.context.history import branch_of
@@ -306,10 +307,10 @@ async def _compact_five_times(tare, session, history):
         for entry in history[len(history) * fifth // 5 : len(history) * (fifth + 1) // 5]:
             if isinstance(entry, Result):
                 reply, _, part = entry.call.partition(".")
-                entry = entry.model_copy(update={"call": f"{ids.get(int(reply))}.{part}"})
+                entry = replace(entry, call=f"{ids.get(int(reply))}.{part}")
             elif entry.type == "reply":
                 seen = {"seen": session.log.entries[-1].id if session.log.entries else 0}
-                entry = entry.model_copy(update={"call": entry.call.model_copy(update=seen)})
+                entry = replace(entry, call=replace(entry.call, **seen))
             if entry.type in ("user", "reply", "result", "note"):
                 ids[entry.id] = session.log.append(entry).id
         await tare.compact()

@@ -68,7 +68,7 @@ async def test_a_pause_like_the_users_last_is_bridged_and_billed(tare, fake, hom
     billed = sum(prices.cost(it.usage) for it in fake.requests)
     assert sum(getattr(it, "cost", 0) for it in tare.log.entries) == pytest.approx(billed)
     assert "cache refresh" in {it.purpose for it in tare.log.entries if type(it) is Spend}
-    assert "cached" not in tare.log.entries[-1].model_dump().get("text", "")
+    assert "cached" not in getattr(tare.log.entries[-1], "text", "")
 
 
 async def test_a_turn_that_waits_for_approval_is_kept_warm_for_half_an_hour(

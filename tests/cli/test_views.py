@@ -17,7 +17,8 @@ from tare.cli.views.screen import Screen
 from tare.service.views.diffs import numbered
 from tare.service.wire.context import Inspection, Row, Suggestion, Total
 from tare.service.wire.sessions import SessionRow, Sessions
-from tare.service.wire.transcript import CallRow, Item, Placed, Status, TranscriptChanged
+from tare.service.wire.transcript import CallRow, Item, Placed, TranscriptChanged
+from tests.client import status_with
 
 ODD = "[bold]a[/x] :smile: \x1b]0;title\x07 \x9b2J \rb \x08 \u202e \ud83d &#13;&#27;[2J&#x202e;"
 DOCUMENT = """\
@@ -98,7 +99,7 @@ def inspection(count):
 )
 def test_no_part_of_an_item_acts_on_the_terminal(draw, kind):
     texts = dict.fromkeys(["text", "label", "detail", "tag", "diff", "role"], ODD)
-    shown = draw(items.item_view(Item.model_construct(id="1", kind=kind, state="pruned", **texts)))
+    shown = draw(items.item_view(Item(id="1", kind=kind, state="pruned", **texts)))
     assert shown.replace("\n", "").isprintable()
     assert "[bold]a[/x] :smile:" in shown
 
@@ -120,10 +121,10 @@ def test_output_loses_its_colours_and_the_past_of_a_progress_bar():
 @pytest.mark.parametrize("whole", [False, True])
 def test_no_part_of_a_call_acts_on_the_terminal(draw, whole):
     texts = dict.fromkeys(["text", "label", "detail", "tag", "role"], ODD)
-    row = CallRow.model_construct(status="failed", title=ODD, work="run", tokens=5, excerpt=ODD)
-    call = Item.model_construct(id="1.1", kind="toolCall", call=row, **texts)
+    row = CallRow(status="failed", title=ODD, work="run", tokens=5, excerpt=ODD)
+    call = Item(id="1.1", kind="toolCall", call=row, **texts)
     diff = f"--- a/{ODD}.py\n+++ b/{ODD}.py\n@@ -1 +1 @@\n-{ODD}\n+{ODD}\n{ODD}"
-    result = Item.model_construct(id="2", kind="toolResult", diff=diff, **texts)
+    result = Item(id="2", kind="toolResult", diff=diff, **texts)
     shown = draw(items.call_view(call, result, whole=whole))
     assert shown.replace("\n", "").isprintable()
     assert "[bold]a[/x] :smile:" in shown
@@ -199,14 +200,13 @@ def test_rows_wait_for_the_calls_before_them_and_notices_do_not_scroll(draw):
         return Placed(after=None, item=Item(id=name, kind="toolCall", role="tool", call=row))
 
     def hear(*placed, warnings=()):
-        status = Status.model_construct(
-            **dict.fromkeys(["checklist", "setup", "welcome"]),
+        status = status_with(
             title="",
             running=True,
             mode="ask",
             warnings=warnings,
         )
-        news = TranscriptChanged.model_construct(session_id="s", placed=placed, status=status)
+        news = TranscriptChanged(session_id="s", placed=placed, status=status)
         scroll.change(news)
         above = Group(*foot.above(typing=False, asking=False))
         return draw(Group(*scroll.take())), draw(above)

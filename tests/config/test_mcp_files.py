@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tare.config import settings as config
+from tests.client import as_json
 
 SERVER = '{"type": "stdio", "command": "db", "args": ["http://a//b", "/* é */"]}'
 
@@ -91,7 +92,14 @@ def loaded(root, file, entry):
     file.write_text(json.dumps({"mcpServers": {"s": entry}}))
     settings = config.load(root)
     server = settings.config.mcp_servers.get("s")
-    return server and server.model_dump(mode="json", exclude_defaults=True), settings.problems
+    return server and chosen_in(server), settings.problems
+
+
+def chosen_in(settings):
+    given, usual = as_json(settings), as_json(type(settings)())
+    if isinstance(given.get("oauth"), dict):
+        given["oauth"] = chosen_in(settings.oauth)
+    return {name: value for name, value in given.items() if value != usual[name]}
 
 
 @pytest.mark.parametrize(

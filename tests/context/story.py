@@ -1,7 +1,8 @@
 """A log written step by step, with a clock, for the tests of what a session costs."""
 
 import json
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from tare.context.assembly import assemble
 from tare.context.breakpoints import call_of
@@ -69,7 +70,7 @@ class Story:
         """A call, billed as the cache model expects unless `usage` says otherwise."""
         context = self.context
         call = call_of(context, self.now, self.route)
-        call = call.model_copy(update={"request_hash": "made by Tare"})
+        call = replace(call, request_hash="made by Tare")
         usage = usage or billed(context.estimated, self.cached, self.scale.facts)
         parts = parts or (e.Text(text="Done."),)
         stop = "toolUse" if isinstance(parts[-1], e.ToolCall) else "endTurn"

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from tare.agent.call import request_hash
 from tare.context.assembly import lay_out
@@ -16,7 +17,7 @@ from tare.schema.prompt import CallPiece, ReasoningPiece, ResultPiece
 from tare.store.log import Log
 
 CLAUDE = Profile(provider="p", name="m", api="messages", images=True)
-GPT = CLAUDE.model_copy(update={"api": "responses"})
+GPT = replace(CLAUDE, api="responses")
 THOUGHT = e.Reasoning(text="hm", native={"signature": "s"})
 RELEASED = sorted(Path(__file__).with_name("released").glob("*.jsonl"))
 

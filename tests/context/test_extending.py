@@ -2,10 +2,10 @@
 
 import json
 import random
-from dataclasses import replace
 from math import inf
 
 import pytest
+from msgspec.structs import replace
 
 from tare.context.assembly import after, assemble, blank, extend
 from tare.context.breakpoints import call_of
@@ -76,7 +76,7 @@ class Writer:
         dice, branch = self.dice, self.history.branch
         seen = dice.choice([*[branch[-1]] * 8, *branch[-3:]]).id if branch else 0
         call = call_of(self.context(self.history.up_to(seen)), 0, None)
-        call = call.model_copy(update={"imported": dice.random() < 0.1})
+        call = replace(call, imported=dice.random() < 0.1)
         parts = [e.Reasoning(text=self.text(), native={"s": "s"})] * dice.choice([0, 1, 1, 2])
         parts += [e.Text(text=self.text())] * dice.randrange(2)
         for _ in range(dice.choice([0, 1, 1, 3])):

@@ -1,7 +1,7 @@
 import json
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from tare.context.assembly import after, assemble
 from tare.context.scale import Scale

@@ -6,6 +6,8 @@ import time
 from collections import deque
 from http.server import ThreadingHTTPServer
 
+from msgspec.structs import replace
+
 from tests.fakes import tokens
 from tests.fakes.cache import Cache
 from tests.fakes.script import Refusal, Reply, Request, as_text, require
@@ -145,7 +147,7 @@ class Fake:
             reply = Reply(reply)
         if reply.status or reply.raw is not None:
             return reply, []
-        billed = self._bill(body, reading).model_copy(update=_output(body["model"], reply))
+        billed = replace(self._bill(body, reading), **_output(body["model"], reply))
         request.usage = reply.usage or billed
         events = list(APIS[api].events(body, reading, reply, request.usage, self._epoch))
         request.events = len(events)

@@ -5,6 +5,8 @@ import json
 import select
 from http.server import BaseHTTPRequestHandler
 
+from msgspec import to_builtins
+
 from tests.fakes import chat, messages, responses
 from tests.fakes.script import Refusal
 
@@ -163,6 +165,6 @@ def _described(request):
     return {
         "api": request.api,
         "body": request.body,
-        "usage": request.usage and request.usage.model_dump(),
+        "usage": request.usage and to_builtins(request.usage),
         "refusal": request.refusal and str(request.refusal),
     }

@@ -7,12 +7,12 @@ from tare.service.wire.transcript import (
     CallRow,
     Item,
     Placed,
-    Status,
     Transcript,
     TranscriptChanged,
 )
+from tests.client import status_with
 
-STATUS = Status.model_construct()
+STATUS = status_with()
 DIFF = "--- a/a.py\n+++ b/a.py\n@@ -9,2 +9,2 @@\n same\n-old\n+new\n@@ -40 +40 @@\n-x\n+y\n"
 
 
@@ -28,9 +28,7 @@ def result(name, within, text="", **more):
 
 
 def document(*items):
-    return TranscriptDocument(
-        Transcript.model_construct(session_id="s", items=items, status=STATUS)
-    )
+    return TranscriptDocument(Transcript(session_id="s", items=items, status=STATUS))
 
 
 def in_view(whole):
@@ -94,7 +92,7 @@ def test_edits_and_marks_keep_a_copy_current_as_groups_come_and_go():
             if it not in held
         ]
         removed = [it.id for it in held if it.id not in ids]
-        news = TranscriptChanged.model_construct(removed=removed, placed=placed, status=STATUS)
+        news = TranscriptChanged(session_id="s", removed=removed, placed=placed, status=STATUS)
         change, held = shown.take(news), items
         for edit in change.edits:
             lines[edit.start : edit.end] = edit.lines

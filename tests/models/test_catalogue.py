@@ -5,9 +5,9 @@ import tomllib
 
 import pytest
 
+from tare.config.checking import checked
 from tare.models.catalogue import Catalogue
 from tare.models.families import family_of
-from tare.schema.config import Config
 from tare.schema.errors import TareError
 from tare.schema.events import Refused
 from tare.schema.models import Prices, ServerFacts
@@ -19,7 +19,7 @@ MINE = '[providers.mine]\nbase_url = "http://127.0.0.1:9/v1"\n'
 @pytest.fixture
 def catalogue(home):
     def make(toml="", **keys):
-        return Catalogue(Config.model_validate(tomllib.loads(toml)), keys, home / "cache")
+        return Catalogue(checked(tomllib.loads(toml)), keys, home / "cache")
 
     return make
 

@@ -2,12 +2,12 @@ import tomllib
 
 import pytest
 
+from tare.config.checking import checked
 from tare.models.providers import Providers
-from tare.schema.config import Config
 
 
 def providers(toml="", **keys):
-    return Providers(Config.model_validate(tomllib.loads(toml)), keys)
+    return Providers(checked(tomllib.loads(toml)), keys)
 
 
 def test_a_cloud_is_chosen_only_once_it_is_named(monkeypatch):

@@ -1,6 +1,5 @@
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from tare.context.history import History
 from tare.policy.replay.replayer import Replayer

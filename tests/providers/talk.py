@@ -3,10 +3,10 @@
 import json
 import tomllib
 
+from tare.config.checking import checked
 from tare.models.catalogue import Catalogue
 from tare.providers import calls
 from tare.providers.render import render
-from tare.schema.config import Config
 from tare.schema.entries import Reasoning, Text, ToolCall, ToolSpec
 from tare.schema.prompt import CallPiece, Message, Prompt, ReasoningPiece, ResultPiece, TextPiece
 
@@ -24,7 +24,7 @@ CALL = "read", {"path": "a.py"}
 
 
 def catalogue_in(home):
-    config = Config.model_validate(tomllib.loads((home / "config.toml").read_text()))
+    config = checked(tomllib.loads((home / "config.toml").read_text()))
     return Catalogue(config, {}, home / "cache")
 
 

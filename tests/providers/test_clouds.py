@@ -5,11 +5,11 @@ import json
 import os
 import socket
 import sys
-from dataclasses import replace
 
 import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
+from msgspec.structs import replace
 
 from tare.providers import calls
 from tare.providers.listing import check_access, listed_models

@@ -5,6 +5,7 @@ import sys
 import typing
 
 import pytest
+from msgspec.structs import replace
 from PIL import Image as Picture
 
 from tare.schema.entries import Image, Reasoning, ToolCall
@@ -40,8 +41,8 @@ async def test_text_and_parallel_calls_stream_and_are_taken_back(fake, talk, mod
     made = [json.loads(it.arguments) for it in answer.parts if isinstance(it, ToolCall)]
     assert made == [{"path": "a.py"}, {"path": "é"}]
     assert answer.stop == "toolUse"
-    assert answer.usage == fake.requests[0].usage.model_copy(
-        update={"reasoning": 0} if model == CLAUDE else {}
+    assert answer.usage == replace(
+        fake.requests[0].usage, **{"reasoning": 0} if model == CLAUDE else {}
     )
     assert chat.of_type(UsageSoFar)[-1].usage == answer.usage
     assert chat.of_type(CallStarted) == [CallStarted("read")] * 2
@@ -235,7 +236,7 @@ def test_neighbours_of_one_role_are_merged_only_for_a_template_that_needs_it(fak
     chat = talk(LOCAL)
     chat.messages = [Message("user", [TextPiece(text)]) for text in ("One", "Two")]
     assert [it["content"] for it in chat.body["messages"]] == ["Be brief.", "One", "Two"]
-    chat.profile = chat.profile.model_copy(update={"alternates": True})
+    chat.profile = replace(chat.profile, alternates=True)
     assert [it["content"] for it in chat.body["messages"]] == ["Be brief.", "One\n\nTwo"]
     assert fake.check("chat", chat.body)
 

@@ -3,9 +3,9 @@ import json
 import math
 import socket
 import time
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from tare.providers import calls
 from tare.providers.waits import wait_in

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from tare.policy.bill import bill_of
 from tare.schema import entries as e
@@ -22,9 +23,7 @@ def reply(time, size, read, **more):
 
 
 def billed(*entries):
-    placed = [
-        it.model_copy(update={"id": n + 1, "parent": n or None}) for n, it in enumerate(entries)
-    ]
+    placed = [replace(it, id=n + 1, parent=n or None) for n, it in enumerate(entries)]
     return bill_of(placed, lambda _: FACTS)
 
 

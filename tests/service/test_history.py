@@ -216,3 +216,14 @@ async def test_recall_and_diff_reach_across_a_handoff(tare, fake, root):
     diff = (await tare.send("/diff"))["message"]
     assert "+first" in diff
     assert "+second" in diff
+
+
+async def test_a_fork_keeps_what_a_later_release_wrote(tare):
+    await tare.send("Hello")
+    last = tare.log.entries[-1].id
+    with tare.log.path.open("a") as file:
+        for n, rest in enumerate(['"later", "news": [1]', '"user", "text": "x", "mood": 2'], last):
+            file.write(f'{{"id": {n + 1}, "parent": {n}, "time": 1, "type": {rest}}}\n')
+    await tare.open((await tare.send("/fork"))["switchTo"])
+    later, known = tare.log.chained([last + 1, last + 2])
+    assert (later["news"], known["mood"], known["parent"]) == ([1], 2, last + 1)

@@ -1,4 +1,5 @@
 import pytest
+from msgspec import to_builtins
 
 from benchmarks import costs
 from tare.models.tokenizers import Tokenizers
@@ -52,7 +53,7 @@ async def test_an_unpriced_model_has_no_costs(tare, fake, home):
     fake.configure(home, "local/small")
     await tare.send("Hello.")
     result = await replayed(tare)
-    assert result.model_dump()["cost"] == {"full": None, "pruned": None, "managed": None}
+    assert to_builtins(result)["cost"] == {"full": None, "pruned": None, "managed": None}
     assert "no prices" in result.text
 
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tare.context.history import branch_of
-from tare.schema.entries import Entry, Rewind, UserMessage
+from tare.schema.entries import Entry, Rewind, Snapshot, Source, ToolSpec, UserMessage
 from tare.schema.errors import TareError
 from tare.store.archive import Archive
 from tare.store.log import Log
@@ -102,8 +102,23 @@ def test_unknown_types_and_fields_are_kept(log):
         file.write('{"id": 5, "parent": 4, "time": 1, "type": "user", "text": "x", "mood": 2}\n')
     again = Log.open(log.path)
     assert type(again.entries[3]) is Entry
-    assert [entry.model_extra for entry in again.entries[3:]] == [{"news": [1]}, {"mood": 2}]
+    later, known = again.chained([4, 5])
+    assert (later["news"], known["mood"]) == ([1], 2)
     assert again.warnings == []
+
+
+def test_a_number_that_json_lacks_does_not_damage_its_entry(log):
+    tool = ToolSpec(name="t", description="", parameters={"maximum": float("inf"), "const": None})
+    log.append(Snapshot(sources=(Source(key="tool:t", kind="tool", label="t", tool=tool),)))
+    assert b"Infinity" in log.path.read_bytes()
+    assert Log.open(log.path).entries[-1].sources[0].tool == tool
+
+
+def test_an_entry_that_could_not_be_read_again_is_not_written(log):
+    before = log.path.read_bytes()
+    with pytest.raises(ValueError, match="text"):
+        log.append(UserMessage(text=7))
+    assert log.path.read_bytes() == before
 
 
 def test_a_newer_format_is_refused_and_left_untouched(log):

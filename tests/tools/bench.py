@@ -6,7 +6,7 @@ import json
 
 import psutil
 
-from tare.schema.config import Config
+from tare.config.checking import checked
 from tare.schema.ports import Verdict
 from tare.tools.builtin.bash import OwnCommand
 from tare.tools.pipeline import run_tool
@@ -93,9 +93,11 @@ class Bench:
     def scope(self):
         return CallScope(
             root=self.root,
-            config=Config(
-                permissions={"allow_commands": self.allowed, "deny_commands": self.denied},
-                sandbox=self.sandbox,
+            config=checked(
+                {
+                    "permissions": {"allow_commands": self.allowed, "deny_commands": self.denied},
+                    "sandbox": self.sandbox,
+                }
             ),
             editor=self.editor,
             approver=self,

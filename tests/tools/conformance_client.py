@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tare.network.http import async_client
 from tare.schema.errors import TareError
-from tare.schema.mcp import McpServerConfig
+from tare.schema.mcp import McpServerConfig, OAuthConfig
 from tare.tools.mcp import server as serving
 from tare.tools.mcp.servers import McpServers
 
@@ -43,7 +43,11 @@ async def main(url, folder):
     if os.environ.get("MCP_CONFORMANCE_SCENARIO") == "auth/basic-cimd":
         oauth["client_metadata_url"] = "https://conformance-test.local/client-metadata.json"
     servers = McpServers()
-    servers.sync({"suite": McpServerConfig(url=url, oauth=oauth or True)}, folder, frozenset())
+    servers.sync(
+        {"suite": McpServerConfig(url=url, oauth=OAuthConfig(**oauth) if oauth else True)},
+        folder,
+        frozenset(),
+    )
     server = servers.by_name["suite"]
     try:
         for _ in range(MOST_SIGN_INS):

@@ -1,10 +1,10 @@
 """Permission rules, with the meaning that Claude Code's docs give them."""
 
-import dataclasses
 import json
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from tare.config.settings import load, trust
 from tare.tools.permissions.rules import unreadable
@@ -16,7 +16,7 @@ def rules(where, **permissions):
 
 
 async def call(bench, tool, **arguments):
-    scope = dataclasses.replace(bench.scope, rules=load(bench.root).customs.rules)
+    scope = replace(bench.scope, rules=load(bench.root).customs.rules)
     return await bench.run(bench.tool(tool), json.dumps(arguments), scope)
 
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tare.tools.claude_calls import given_in
+
 
 async def test_claude_codes_file_calls_work(bench):
     await bench.call("write", file_path="a.txt", content="one\ntwo\n")
@@ -29,7 +31,7 @@ async def test_claude_codes_file_calls_work(bench):
     ],
 )
 def test_a_commands_arguments_keep_their_meaning(bench, given, meant):
-    assert bench.tool("bash").parse(given).model_dump(exclude_unset=True) == meant
+    assert given_in(bench.tool("bash").parse(given)) == meant
 
 
 async def test_a_command_runs_in_the_folder_that_it_names(bench):

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from tare.config import settings as config
 from tare.schema.mcp import McpServerConfig
@@ -53,7 +54,7 @@ async def test_a_stdio_server_is_listed_called_and_stopped(servers, call, root):
     assert (await call("env.get", name="GIVEN")).text == "mine!"
     assert (await call("env.get", name="MINE_KEY")).text == "unset"
     assert (await call("picture")).image.width == 4
-    await start(servers, root, s=STDIO.model_copy(update={"disabled": True}))
+    await start(servers, root, s=replace(STDIO, disabled=True))
     assert servers.by_name == {}
     await until(lambda: not running_in(root))
 
@@ -117,7 +118,7 @@ async def test_an_sse_server_is_reached_whether_or_not_its_entry_says_so(servers
 async def test_the_folder_and_env_file_apply_and_a_subscription_brings_news(servers, call, root):
     (root / "sub").mkdir()
     (root / ".env").write_bytes('\ufeff# mine\r\nexport A="b c"\r\nGIVEN=loses\r\n'.encode())
-    await start(servers, root, s=STDIO.model_copy(update={"cwd": "sub", "env_file": ".env"}))
+    await start(servers, root, s=replace(STDIO, cwd="sub", env_file=".env"))
     assert [(await call("env.get", name=it)).text for it in ("A", "GIVEN")] == ["b c", "mine!"]
     assert (await call("grow")).text == str(root / "sub")
     await until(lambda: "mcp__s__extra" in servers.by_name["s"].tools)

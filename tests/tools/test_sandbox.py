@@ -1,7 +1,6 @@
 """Real programs try each limit, on canaries in the test's own folders and servers of its own."""
 
 import asyncio
-import dataclasses
 import json
 import os
 import shlex
@@ -12,6 +11,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from tare.disk import places
 from tare.tools.sandbox import bubblewrap, seatbelt
@@ -374,7 +374,7 @@ async def test_the_secret_files_of_the_repository_around_it_are_the_projects(edi
     git(top, "add", ".")
     git(top, "commit", "-m", "First")
     edits.put(".env", "TOKEN=Zk39fjs8Qwe1aa\n")
-    scope = dataclasses.replace(edits.scope, root=top / "web")
+    scope = replace(edits.scope, root=top / "web")
     command = json.dumps({"command": "git status -suno; sh show.sh"})
     assert (await edits.run(edits.tool("bash"), command, scope)).text == "TOKEN=[redacted]\n"
 

@@ -5,7 +5,8 @@ import pytest
 
 from tare.disk.places import workspace_folder
 from tare.schema.entries import Outcome
-from tare.tools.tool import FreeTool, ToolArguments
+from tare.tools.arguments import ToolArguments
+from tare.tools.tool import FreeTool
 from tare.workspace.excerpts import withheld_because
 from tests.tools.bench import KEY
 from tests.tools.test_command_rules import git

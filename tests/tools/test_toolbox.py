@@ -5,7 +5,8 @@ import pytest
 
 from tare.agent.delegation.tool import Delegate
 from tare.schema.ports import Diagnostic
-from tare.tools.tool import FreeTool, ToolArguments
+from tare.tools.arguments import ToolArguments
+from tare.tools.tool import FreeTool
 from tests.tools.bench import KEY
 
 
@@ -37,9 +38,9 @@ def test_a_definition_has_no_references_titles_or_nulls(bench):
         ('{"path": "a', "not valid JSON"),
         ("[" * 100_000, "not valid JSON"),
         ('["a"]', "not an object"),
-        ("", "path: Field required"),
-        ('{"path": "a", "lines": 1}', "lines: Extra inputs"),
-        ('{"path": "a", "limit": "many"}', "limit: Input should be a valid integer"),
+        ("", "missing required field `path`"),
+        ('{"path": "a", "lines": 1}', "unknown field `lines`"),
+        ('{"path": "a", "limit": "many"}', "got `str` - at `limit`"),
     ],
     ids=range(6),
 )

@@ -76,7 +76,7 @@ def test_a_new_symlink_to_a_secret_or_the_outside_is_not_followed(root, place, t
     save(root, {target: "PRIVATE"})
     (root / "a.py").unlink()
     (root / "a.py").symlink_to(target)
-    assert "PRIVATE" not in follow(*place, pinned).model_dump_json()
+    assert "PRIVATE" not in repr(follow(*place, pinned))
     with pytest.raises(TareError, match="cannot be pinned"):
         pin(*place, "a.py", None, None)
 

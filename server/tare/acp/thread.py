@@ -9,6 +9,7 @@ from typing import Any
 
 from acp import Client, RequestError
 from acp import schema as s
+from msgspec.structs import replace
 
 from tare.acp import prompts, updates
 from tare.acp.buffers import Asker, Buffers, asker
@@ -140,7 +141,7 @@ class Thread:
         finally:
             if not approval.call:
                 ended = "refused" if decision in (None, "deny") else "done"
-                self._post([self._updates.of(own.model_copy(update={"status": ended}))])
+                self._post([self._updates.of(replace(own, status=ended))])
         if decision is None:  # That also cancels this task, if it is part of a turn.
             await asyncio.shield(self.stop())
         elif approval.before and approval.path:

@@ -1,6 +1,6 @@
 """An agent at work: a spec, in a session, for a user."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from tare.agent.call import Caller
 from tare.agent.next_request import NextRequest
@@ -11,8 +11,7 @@ from tare.runtime.workbench import Workbench
 from tare.schema.entries import Mode
 
 
-@dataclass(slots=True, eq=False)
-class Agent:
+class Agent(Struct, eq=False):
     """It only holds the parts. A function that needs one or two of them takes those."""
 
     bench: Workbench

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tare.schema.entries import Attachment
 from tare.schema.ports import Blobs, Editor
 from tare.schema.redaction import redact
@@ -34,4 +36,4 @@ def attached(
         attachments.mentioned(root, editor, blobs, " ".join(names), room),
         known.values(),
     )
-    return tuple(it.model_copy(update={"text": redact(it.text, secrets)}) for it in found)
+    return tuple(replace(it, text=redact(it.text, secrets)) for it in found)

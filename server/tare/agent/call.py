@@ -6,6 +6,8 @@ import time
 from functools import partial
 from itertools import takewhile
 
+from msgspec.structs import replace
+
 from tare.agent.listener import Listener
 from tare.agent.mending import Mending
 from tare.agent.refreshing import keep_warm
@@ -86,7 +88,7 @@ class Caller:
         def log(answer: Answer, weighed: Context) -> e.Reply:
             sent = {"request_hash": request_hash(body), "cache_key": session.id}
             reply = e.Reply(
-                call=call_of(weighed, started, route).model_copy(update=sent),
+                call=replace(call_of(weighed, started, route), **sent),
                 parts=answer.parts,
                 stop=answer.stop,
                 reason=answer.reason,
@@ -133,7 +135,7 @@ class Caller:
             spend = e.Spend(
                 purpose=REFRESH, model=facts.model, usage=usage, cost=_cost(facts, usage)
             )
-            session.append(spend.model_copy(update={"renews": renews, "started": started}))
+            session.append(replace(spend, renews=renews, started=started))
             if session is not self._chat.session:
                 self._spend(REFRESH, facts, usage)
 

@@ -8,6 +8,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from msgspec.structs import replace
+
 from tare.agent.acts import checkpoint_of, newest, pulse, warn
 from tare.agent.agent import Agent
 from tare.agent.job_changes import cut_stretch, end_stretch, follow_jobs
@@ -134,7 +136,7 @@ class Watch:
             if span and (checkpoint := await checkpoint_of(self._bench, act, span)):
                 self.logged = self._top.append(checkpoint)
                 if self._session is not self._top:
-                    self._session.append(checkpoint.model_copy(update={"since": self._since}))
+                    self._session.append(replace(checkpoint, since=self._since))
             await asyncio.to_thread(self._bench.checkpoints.settled, act)
         except TareError as error:
             warn(self._top, error)

@@ -3,6 +3,8 @@
 import asyncio
 from functools import partial
 
+from msgspec.structs import replace
+
 from tare.agent import hooks
 from tare.agent.agent import Agent
 from tare.agent.call import Outdated, Unusable
@@ -114,6 +116,7 @@ async def _make(
 
     def finish(summary: str) -> Compaction:
         made = Compaction(
+            edited=False,
             preface=prompt("summary_preface") if summary else "",
             summary=summary,
             ledger=material.ledger(ledger_size(context, limit), scale.counter.count),
@@ -124,7 +127,7 @@ async def _make(
             focus=focus,
             before=context.estimated,
         )
-        return made.model_copy(update={"after": after(context, made).estimated})
+        return replace(made, after=after(context, made).estimated)
 
     summary = material.previous
     if material.fresh or (summary and focus):

@@ -3,8 +3,9 @@
 import asyncio
 import difflib
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from itertools import islice
+
+from msgspec import Struct
 
 from tare.context.context import Context
 from tare.context.history import History
@@ -23,8 +24,7 @@ _WATCHED = 50
 _MOST_COMPARED, _MOST_SHOWN = 200_000, 2000
 
 
-@dataclass(frozen=True, slots=True)
-class _Look:
+class _Look(Struct, frozen=True):
     stamp: object
     """It changes whenever the text does."""
     digest: str | None

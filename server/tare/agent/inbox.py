@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from tare.agent import queue
 from tare.agent.acts import newest
 from tare.agent.agent import Agent
@@ -57,7 +59,7 @@ async def _admit(
             joins = running is scheduler.turn and not running.cancelling() and not running.done()
             # A turn that is stopping still has results to log, and a rewind moves the head.
             if message and (joins or (running is not scheduler.turn and not scheduler.moves_head)):
-                on_logged(session.append(message.model_copy(update={"queued": True})))
+                on_logged(session.append(replace(message, queued=True)))
                 message = None
             if joins:
                 return running
@@ -86,7 +88,7 @@ async def _run(agent: Agent) -> StopReason:
         notice = Notice(kind="error", text=explain(error))
         if isinstance(error, ProviderError):
             cause = {"key_of": error.key_of, "overflow": error.kind == "overflow"}
-            notice = notice.model_copy(update=cause)
+            notice = replace(notice, **cause)
         with suppress(TareError):
             agent.session.append(notice)
         raise TurnFailed(notice.text) from error

@@ -2,6 +2,8 @@
 
 from typing import Literal, assert_never
 
+from msgspec.structs import replace
+
 from tare.runtime.live import Stream
 from tare.runtime.session import Session
 from tare.schema import entries as e
@@ -35,7 +37,7 @@ class Listener:
             case CallStarted(name):
                 self._live.doing(f"preparing {name}")
             case UsageSoFar(usage):
-                self._usage = usage.model_copy(update={"output": 0})
+                self._usage = replace(usage, output=0)
             case Retrying(message):
                 self.discard()
                 self._usage = None

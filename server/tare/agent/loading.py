@@ -4,19 +4,20 @@ import json
 import re
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, field_validator
+from msgspec import Meta, field
 
 from tare.context.blocks import Block
 from tare.schema.arguments import parse_arguments
 from tare.schema.entries import Outcome
 from tare.schema.errors import TareError
 from tare.schema.text import one_line
+from tare.tools.arguments import ToolArguments
 from tare.tools.mcp.index import search
 from tare.tools.mcp.servers import McpServers
 from tare.tools.mcp.tool import McpTool
-from tare.tools.tool import CallScope, FreeTool, ToolArguments
+from tare.tools.tool import CallScope, FreeTool
 
 _WAIT_SECONDS = 30
 _LOADED_BY_A_QUERY, _NAMED_BY_A_QUERY = 5, 30
@@ -55,13 +56,8 @@ class Reach:
 
 
 class LoadArguments(ToolArguments):
-    name: list[str] = Field(default_factory=list, max_length=50)
+    name: Annotated[tuple[str, ...], Meta(max_length=50)] = ()
     query: str = ""
-
-    @field_validator("name", mode="before")
-    @classmethod
-    def _listed(cls, given: object) -> object:
-        return re.findall(r"[\w-]+", given) if isinstance(given, str) else given
 
 
 class LoadTools(FreeTool[LoadArguments]):
@@ -95,12 +91,7 @@ class LoadTools(FreeTool[LoadArguments]):
 
 class CallArguments(ToolArguments):
     name: str
-    arguments: dict[str, Any] = Field(default_factory=dict)
-
-    @field_validator("arguments", mode="before")
-    @classmethod
-    def _parsed(cls, given: object) -> object:
-        return parse_arguments(given) if isinstance(given, str) else given
+    arguments: dict[str, Any] = field(default_factory=dict)
 
 
 class CallTool(FreeTool[CallArguments]):

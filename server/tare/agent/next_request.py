@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from functools import partial
 from math import inf
 
+from msgspec.structs import replace
+
 from tare.agent.drift import Drift
 from tare.agent.earlier import earlier_sessions
 from tare.agent.loading import CallTool, LoadTools, Reach
@@ -69,7 +71,7 @@ class NextRequest:
         if self._ahead is None or self._ahead[0] is not history or self._ahead[1] != snapshot:
             last = history.entries[-1] if history.entries else None
             place = {"parent": last and last.id, "time": last.time if last else 0}
-            ahead = history.plus([snapshot.model_copy(update=place)])
+            ahead = history.plus([replace(snapshot, **place)])
             if must_fold(snapshot, await self._context(setup, ahead, model, patience)):
                 ahead = ahead.after(Fold())
             self._ahead = history, snapshot, ahead

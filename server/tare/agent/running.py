@@ -3,9 +3,11 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from tare.agent.agent import Agent
 from tare.agent.changes import Watch
@@ -118,8 +120,7 @@ def live_call(
             live.end(stream, landed)
 
 
-@dataclass(frozen=True, slots=True)
-class _Progress:
+class _Progress(Struct, frozen=True):
     """Publishes one call's status, and names the call in each question that it asks."""
 
     call: LoggedBlock
@@ -131,7 +132,7 @@ class _Progress:
 
     async def approve(self, approval: Approval) -> Verdict:
         self.move("asking")
-        verdict = await self.approver.approve(approval.model_copy(update={"call": self.call.id}))
+        verdict = await self.approver.approve(replace(approval, call=self.call.id))
         self.move("running")
         return verdict
 
@@ -164,7 +165,7 @@ class _Step:
 
     def log(self, call: LoggedBlock, outcome: e.Outcome) -> e.Entry:
         if tool := self._tool(call):
-            outcome = outcome.model_copy(update={"effect": tool.effect})
+            outcome = replace(outcome, effect=tool.effect)
         self.outcomes[call.id] = outcome
         result = self.agent.session.append(e.Result(call=call.id, outcome=outcome))
         self.progress[call.id].move("ended")

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tare.agent.prompts import prompt
 from tare.context.context import Context
 from tare.context.history import Trail
@@ -95,7 +97,7 @@ def _changes(logged: Mapping[str, Source], current: Mapping[str, Source]) -> Ite
         elif old is not source and (old.text, old.tool) != (source.text, source.tool):
             if source.kind not in ("pin", "tool", "date"):
                 note = f"[{source.label} has changed. This replaces it.]\n{source.text}"
-                source = source.model_copy(update={"note": note})
+                source = replace(source, note=note)
             yield source
     yield from (removed(source) for key, source in logged.items() if key not in current)
 
@@ -103,7 +105,7 @@ def _changes(logged: Mapping[str, Source], current: Mapping[str, Source]) -> Ite
 def _storable(source: Source, secrets: Collection[str]) -> Source:
     """As the log would store it, or it would seem to have changed on every look."""
     text = well_formed(redact(source.text, secrets))
-    return source if text == source.text else source.model_copy(update={"text": text})
+    return source if text == source.text else replace(source, text=text)
 
 
 def _today(root: Path) -> Source:

@@ -1,14 +1,14 @@
 """What makes one agent differ from another."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from tare.schema.ports import Approver
 from tare.tools.tool import Tool
 
 
-@dataclass(frozen=True, slots=True)
-class AgentSpec:
+class AgentSpec(Struct, frozen=True):
     prompt: str
     """The base instructions. With none, the session is a trace, which is shown as it ran."""
     tools: Sequence[Tool] = ()

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from msgspec import to_builtins
+
 from tare.agent.acts import newest
 from tare.cli.context import inspector_view
 from tare.cli.output import note, progress, say, say_json, show
@@ -157,7 +159,7 @@ def _say_result(
     result["text"] = sent.text or _command_answer(sent)
     result["stopReason"] = "error" if failure else sent.stop_reason
     result["error"] = failure
-    say_json(result | figures.model_dump(mode="json"))
+    say_json(result | to_builtins(figures))
 
 
 async def _show(app: App, reference: SessionRef, sent: Sent, *, markdown: bool) -> None:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 import click
+from msgspec import to_builtins
 
 from tare.cli.harmless import harmless
 from tare.schema.base import Json
@@ -29,7 +30,7 @@ def say(text: str) -> None:
 
 def say_json(result: Json | dict[str, object]) -> None:
     print(
-        json.dumps(result.model_dump(mode="json") if isinstance(result, Json) else result),
+        json.dumps(to_builtins(result)),
         flush=True,
     )
 

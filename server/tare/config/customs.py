@@ -4,13 +4,14 @@ import json
 import re
 import shlex
 from pathlib import Path
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
+from msgspec import Meta, field
 
 from tare.config.mcp_files import parsed_loosely
 from tare.disk import places
 from tare.disk.saved import read_saved
+from tare.schema.base import PositiveFloat, Record, parsed
 from tare.schema.customs import EVENTS, Customs, Hook, Rule, RuleEffect
 from tare.schema.errors import TareError
 from tare.schema.text import one_line, well_formed
@@ -24,14 +25,12 @@ _RESTRICTING = re.compile(r'\{"(sandbox.*"den(y|ied)\w*|(allowed|denied)McpServe
 _GUARDING = ("PreToolUse", "UserPromptSubmit", "PermissionRequest")
 
 
-class _Handler(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
-    command: str = Field(pattern=r"^[^\x00]+$")
+class _Handler(Record):
+    command: Annotated[str, Meta(pattern=r"^[^\x00]+$")]
     args: list[str] | None = None
     timeout: PositiveFloat = 60
-    condition: str | None = Field(None, alias="if")
-    background: bool = Field(False, alias="async")
+    condition: str | None = field(default=None, name="if")
+    background: bool = field(default=False, name="async")
 
 
 def user_files(config_folder: Path) -> list[Path]:
@@ -136,9 +135,9 @@ class _Reading:
             why = kind if event in EVENTS else "Tare has no such event"
             return self._leave(what, why, restricts)
         try:
-            handler = _Handler.model_validate({k: v for k, v in given.items() if v is not None})
+            handler = parsed(_Handler, {k: v for k, v in given.items() if v is not None})
             re.compile(matcher := "" if matcher == "*" else matcher)
-        except (ValidationError, re.error):
+        except (ValueError, re.error):
             return self._leave(what, "its command, matcher or timeout is not valid", True)
         command = handler.command
         if handler.args is not None:

@@ -1,8 +1,10 @@
 """Settings from whoever started Tare. They hold for this process, and are never stored."""
 
 import sys
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from tare.config.settings import Settings
 from tare.schema.config import ProjectConfig
@@ -10,8 +12,7 @@ from tare.schema.entries import Mode
 from tare.schema.mcp import McpServerConfig
 
 
-@dataclass(slots=True)
-class Launch:
+class Launch(Struct):
     mcp_servers: dict[str, McpServerConfig] = field(default_factory=dict)
     """An editor's. One of the user's own keeps its name, by which its tools may be allowed."""
     mode: Mode | None = None
@@ -32,14 +33,13 @@ class Launch:
         config = settings.config
         off = config.projects.get(str(root), ProjectConfig()).mcp_off
         servers = {
-            name: server.model_copy(update={"disabled": name in off})
-            for name, server in self.mcp_servers.items()
+            name: replace(server, disabled=name in off) for name, server in self.mcp_servers.items()
         }
         # The purse keeps the launch's limits, in place of the config's.
         limits: dict[str, float] = {"turn_calls": sys.maxsize} if self.max_calls else {}
         limits |= {"turn_dollars": self.max_dollars} if self.max_dollars else {}
         changes = {
             "mcp_servers": servers | config.mcp_servers,
-            "permissions": config.permissions.model_copy(update=limits),
+            "permissions": replace(config.permissions, **limits),
         }
-        return replace(settings, config=config.model_copy(update=changes))
+        return replace(settings, config=replace(config, **changes))

@@ -93,7 +93,7 @@ def _known(
     given: dict[str, Any], shape: type[McpServerConfig | OAuthConfig], synonyms: dict[str, str]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The settings of that shape, by its own names, and all the others."""
-    names = {_plain(name): name for name in shape.model_fields} | synonyms
+    names = {_plain(name): name for name in shape.__struct_fields__} | synonyms
     known = {names[_plain(key)]: value for key, value in given.items() if _plain(key) in names}
     return known, {key: value for key, value in given.items() if _plain(key) not in names}
 

@@ -6,10 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
+from tare.config.checking import Misfit, Tables, checked
 from tare.config.mcp_entries import understood
-from tare.config.reading import Tables, cause_of, checked
 from tare.disk.saved import read_saved
 from tare.schema.errors import TareError
 from tare.schema.text import one_line, well_formed
@@ -41,8 +39,8 @@ def servers_in(path: Path, entries: dict[str, Any], root: Path) -> tuple[Tables,
         try:
             server, warnings = understood(entry, root)
             checked({"mcpServers": {name: server}})
-        except (TareError, ValidationError) as error:
-            cause = cause_of(error, skip=2) if isinstance(error, ValidationError) else error
+        except (TareError, Misfit) as error:
+            cause = error.cause(skip=2) if isinstance(error, Misfit) else error
             problems.append(f"{about} is left out, as {cause}. Fix or remove it.")
         else:
             servers[name] = server

@@ -5,13 +5,15 @@ import os
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct, field
+
 from tare.config import customs, mcp_files
-from tare.config.reading import Tables, checked, read_config
+from tare.config.checking import Tables, checked
+from tare.config.reading import read_config
 from tare.disk import places
 from tare.disk.locks import locked
 from tare.disk.saved import Stamp, read_saved, stamp
@@ -28,8 +30,7 @@ _HARMLESS_OF_A_MODEL = {"context_window", "max_output", "images", "tools"}
 _RULES = ("allow_commands", "allow_tools")
 
 
-@dataclass(frozen=True, slots=True)
-class Settings:
+class Settings(Struct, frozen=True):
     config: Config
     trusted: bool
     ignored: tuple[str, ...]

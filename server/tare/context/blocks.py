@@ -1,7 +1,8 @@
 """A block: the unit that is weighed, shown, excluded and sent."""
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from tare.schema.entries import Entry, FileCopy, Outcome, Section, Source
 from tare.schema.prompt import Piece
@@ -28,8 +29,7 @@ Kind = Literal[
 State = Literal["included", "excluded", "pruned", "compacted", "dropped"]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Content:
+class Content(Struct, frozen=True, eq=False):
     """What a block holds, or what stands in for it."""
 
     text: str
@@ -40,8 +40,7 @@ class Content:
     """None for what cannot be put in a message: a tool definition, unsigned reasoning."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class LoggedBlock:
+class LoggedBlock(Struct, frozen=True, eq=False):
     """A block as it was logged, whatever its state."""
 
     id: str
@@ -75,8 +74,7 @@ class Measure(NamedTuple):
     """For a guess: how many characters are still to be counted."""
 
 
-@dataclass(slots=True, eq=False)
-class Block:
+class Block(Struct, eq=False):
     """A block as one context has it. Once that is made, it never changes."""
 
     logged: LoggedBlock

@@ -1,6 +1,6 @@
 """The Context: what the request, the inspector and the transcript are all made from."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from tare.context.blocks import Block
 from tare.context.history import History
@@ -9,8 +9,7 @@ from tare.schema.entries import Compaction, Entry
 from tare.schema.models import ModelFacts, Profile
 
 
-@dataclass(slots=True, eq=False)
-class Layout:
+class Layout(Struct, eq=False):
     """The blocks of one model's request, before they are weighed."""
 
     profile: Profile
@@ -56,8 +55,7 @@ class Layout:
         self.blocks[at] = self.by_id[block.logged.id] = block
 
 
-@dataclass(slots=True, eq=False, kw_only=True)
-class Context(Layout):
+class Context(Layout, eq=False, kw_only=True):
     """It never changes. One that extends it shares its unchanged blocks, as the same objects."""
 
     scale: Scale

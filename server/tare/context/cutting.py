@@ -3,8 +3,10 @@
 import hashlib
 import json
 import re
-from dataclasses import replace
 from typing import Any, assert_never
+
+import msgspec
+from msgspec.structs import replace
 
 from tare.context.blocks import Content, Kind, LoggedBlock
 from tare.schema import entries as e
@@ -110,7 +112,7 @@ def cut(entry: e.Entry) -> list[LoggedBlock]:
 
 def _source(block_id: str, entry: e.Entry, source: e.Source) -> LoggedBlock:
     if source.tool:
-        text = source.tool.model_dump_json()
+        text = msgspec.json.encode(source.tool).decode()
         content = Content(text, digest(text), None)
     else:
         content = text_content(source.text)

@@ -1,7 +1,9 @@
 """What a log adds up to, whatever the model: its branch, its choices, and what is held back."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from tare.context.blocks import LoggedBlock
 from tare.context.cutting import cut, renamed, result_of
@@ -12,8 +14,7 @@ from tare.schema.models import Effort
 from tare.schema.prompt import CallPiece
 
 
-@dataclass(frozen=True, slots=True)
-class Choices:
+class Choices(Struct, frozen=True):
     """None where the session has chosen nothing, and the config decides."""
 
     model: str | None = None
@@ -27,8 +28,7 @@ class Choices:
         return Choices(choice.model or self.model, effort, choice.mode or self.mode, lifetime)
 
 
-@dataclass(slots=True, eq=False)
-class Trail:
+class Trail(Struct, eq=False):
     """What follows from the entries of one branch."""
 
     entries: list[e.Entry] = field(default_factory=list)
@@ -111,8 +111,7 @@ class Trail:
             self.known[path] = digest
 
 
-@dataclass(slots=True, eq=False)
-class History:
+class History(Struct, eq=False):
     """It never changes: `plus` gives a longer one, so any thread may read it."""
 
     entries: list[e.Entry] = field(default_factory=list)

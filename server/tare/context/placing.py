@@ -1,7 +1,8 @@
 """Where each entry's blocks stand in the request."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from tare.context.blocks import Block, LoggedBlock
 from tare.context.context import Layout

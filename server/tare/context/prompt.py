@@ -1,9 +1,10 @@
 """A Context's sent blocks, grouped into messages."""
 
 from bisect import bisect_right
-from dataclasses import dataclass, field
 from itertools import compress, count
 from operator import attrgetter, ne
+
+from msgspec import Struct, field
 
 from tare.context.breakpoints import breakpoints
 from tare.context.context import Layout
@@ -14,8 +15,7 @@ from tare.schema.prompt import Message, Prompt
 _SPOKEN_BY_MODEL = frozenset({"assistant", "reasoning", "toolCall"})
 
 
-@dataclass(slots=True)
-class Grouping:
+class Grouping(Struct):
     """One model's messages. Those that a later context leaves alone stay the same objects."""
 
     _placed: list[object] = field(default_factory=list)

@@ -1,12 +1,11 @@
 """What weighs blocks for one model."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from tare.schema.models import ModelFacts
 from tare.schema.ports import TokenCounter
 
 
-@dataclass(frozen=True, slots=True)
-class Scale:
+class Scale(Struct, frozen=True):
     facts: ModelFacts
     counter: TokenCounter

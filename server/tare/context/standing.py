@@ -1,7 +1,8 @@
 """Which blocks are held back: by the user, by pruning, or behind a summary."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from tare.schema import entries as e
 
@@ -10,8 +11,7 @@ CHANGES_STANDING = frozenset(
 )
 
 
-@dataclass(slots=True)
-class Standing:
+class Standing(Struct):
     excluded: dict[str, e.Stub] = field(default_factory=dict)
     restored: set[str] = field(default_factory=set)
     pruned: dict[str, e.Stub] = field(default_factory=dict)
@@ -53,7 +53,7 @@ class Standing:
 
     def was_edited(self, compaction: e.Compaction) -> bool:
         """A log that does not say so shows it by a summary made from one of the same entries."""
-        if "edited" in compaction.model_fields_set:
+        if compaction.edited is not None:
             return compaction.edited
         twins = (it for it in self.compactions if it.covers == compaction.covers)
         return any(str(it.id) in compaction.sources for it in twins)

@@ -1,13 +1,13 @@
 """What a session has used, over every branch: what was paid stays paid."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from tare.schema.entries import Entry, Reply, Spend
 
 
-@dataclass(frozen=True, slots=True)
-class Totals:
+class Totals(Struct, frozen=True):
     input: int = 0
     cached: int = 0
     output: int = 0

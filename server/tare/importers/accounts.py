@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from tare.context.assembly import blank, extend
 from tare.context.history import History
 from tare.context.scale import Scale
@@ -19,7 +21,7 @@ def with_accounts(entries: Sequence[Entry], scale_for: Callable[[Profile], Scale
     for entry in entries:
         latest = estimates.get(entry.id, latest)
         fields = _figures(entry, history, latest, scale_for) if latest else {}
-        settled.append(entry.model_copy(update=fields) if fields else entry)
+        settled.append(replace(entry, **fields) if fields else entry)
     if calls := [estimates[it.id] for it in history.branch if it.id in estimates]:
         unlogged = Unlogged(tokens=calls[-1].unlogged)
         settled.append(following(unlogged, settled[-1], settled[-1].time))
@@ -35,10 +37,10 @@ def _figures(
     """`call` is the entry's own, or else the latest before it."""
     profile = call.reply.call.profile
     if entry is call.reply:
-        estimated = call.reply.call.model_copy(update={"estimated": call.estimated})
+        estimated = replace(call.reply.call, estimated=call.estimated)
         return {"call": estimated, "cost": _cost(call.reply, scale_for(profile))}
     if isinstance(entry, Spend) and entry.model:
-        named = profile.model_copy(update={"name": entry.model.partition("/")[2]})
+        named = replace(profile, name=entry.model.partition("/")[2])
         return {"cost": _cost(entry, scale_for(named))}
     if isinstance(entry, Compaction | Prune):
         context = extend(

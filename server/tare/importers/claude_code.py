@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from tare.importers import claude_attachments
 from tare.importers.draft import Draft, profile_of
 from tare.importers.records import Record, arguments_of, count_of, parts_of, text_of, time_of
 from tare.schema import entries as e
+from tare.schema.base import checked
 from tare.schema.models import Usage
 
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
@@ -55,8 +57,7 @@ def read(records: Sequence[Record], draft: Draft) -> None:
     draft.head = reader.leaf.head
 
 
-@dataclass(slots=True, eq=False)
-class _Place:
+class _Place(Struct, eq=False):
     """Where the branch stands after a line.
 
     A reply's lines and their results share one: Claude Code links parallel calls as a fork, but
@@ -207,13 +208,15 @@ class _Reader:
     def _part(self, part: Record) -> e.Part | None:
         match part["type"]:
             case "text":
-                return e.Text(text=part["text"])
+                return checked(e.Text(text=part["text"]))
             case "thinking" | "redacted_thinking":
                 native: Record = {key: part[key] for key in ("signature", "data") if key in part}
-                return e.Reasoning(text=part.get("thinking", ""), native=native)
+                return checked(e.Reasoning(text=part.get("thinking", ""), native=native))
             case "tool_use":
                 arguments = arguments_of(part.get("input"))
-                return e.ToolCall(call_id=part["id"], name=part["name"], arguments=arguments)
+                return checked(
+                    e.ToolCall(call_id=part["id"], name=part["name"], arguments=arguments)
+                )
         self.draft.unknown[f"content/{part['type']}"] += 1
         return None
 
@@ -245,4 +248,4 @@ def _usage(lines: list[Record], parts: list[e.Part]) -> Usage:
         if output <= max(_LARGEST_PLACEHOLDER, size / _MOST_CHARACTERS_A_TOKEN):
             output = 0
     total = count_of(given, "input_tokens") + read + written
-    return Usage(input=total, cache_read=read, cache_write=written, output=output)
+    return checked(Usage(input=total, cache_read=read, cache_write=written, output=output))

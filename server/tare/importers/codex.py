@@ -5,8 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 from tare.importers.draft import Draft, profile_of
 from tare.importers.records import (
@@ -19,6 +20,7 @@ from tare.importers.records import (
     time_of,
 )
 from tare.schema import entries as e
+from tare.schema.base import checked
 from tare.schema.models import Usage
 
 _CALLS = frozenset({"function_call", "custom_tool_call", "local_shell_call", "tool_search_call"})
@@ -55,8 +57,7 @@ def _payloads(records: Sequence[Record]) -> list[Record]:
     return [it["payload"] for it in records if isinstance(it.get("payload"), dict)]
 
 
-@dataclass(slots=True)
-class _Step:
+class _Step(Struct):
     """One call. Its usage is logged before, among or after its items, by Codex's version."""
 
     parts: list[e.Part] = field(default_factory=list)
@@ -111,11 +112,13 @@ class _Reader:
                 if self.step.usage:
                     self.close()
                 self.step.ended = bool(self.step.parts)
-                self.step.usage = Usage(
-                    input=given["input_tokens"],
-                    cache_read=count_of(given, "cached_input_tokens"),
-                    output=count_of(given, "output_tokens"),
-                    reasoning=count_of(given, "reasoning_output_tokens"),
+                self.step.usage = checked(
+                    Usage(
+                        input=given["input_tokens"],
+                        cache_read=count_of(given, "cached_input_tokens"),
+                        output=count_of(given, "output_tokens"),
+                        reasoning=count_of(given, "reasoning_output_tokens"),
+                    )
                 )
             case "turn_aborted" if not self.step.usage:
                 self.step.stop = "cancelled"
@@ -200,20 +203,22 @@ def _said(entry: e.Entry) -> str:
 def _part(item: Record) -> e.Part | None:
     match item["type"]:
         case "message" if item["role"] == "assistant":
-            return e.Text(text=text_of(item["content"]))
+            return checked(e.Text(text=text_of(item["content"])))
         case "reasoning":
             native = {key: item[key] for key in ("encrypted_content",) if item.get(key)}
             text = text_of(item.get("summary")) or text_of(item.get("content"))
-            return e.Reasoning(text=text, native=native)
+            return checked(e.Reasoning(text=text, native=native))
         case "web_search_call":  # OpenAI ran it, and keeps what it found with the reasoning.
-            return e.Reasoning(text=f"web search {arguments_of(item.get('action'))}")
+            return checked(e.Reasoning(text=f"web search {arguments_of(item.get('action'))}"))
         case kind if kind in _CALLS:
             given = item.get("arguments", item.get("input", item.get("action")))
             if kind == "function_call":
                 with suppress(ValueError):
                     given = json.loads(item["arguments"])
             name = item.get("name") or kind.removesuffix("_call")
-            return e.ToolCall(call_id=item["call_id"], name=name, arguments=arguments_of(given))
+            return checked(
+                e.ToolCall(call_id=item["call_id"], name=name, arguments=arguments_of(given))
+            )
     return None
 
 

@@ -7,11 +7,14 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from msgspec.structs import replace
+
 from tare.context.cutting import cut
 from tare.context.history import branch_of
 from tare.importers.files import EFFECTS, file_read, files_changed
 from tare.importers.records import MISSHAPEN, Record, parts_of, text_of, time_of
 from tare.schema import entries as e
+from tare.schema.base import checked
 from tare.schema.errors import TareError
 from tare.schema.models import Api, Profile, Usage
 from tare.schema.ports import Blobs
@@ -45,7 +48,7 @@ class Draft:
 
     def add(self, entry: e.Entry, time: float | None = None) -> None:
         place = {"id": len(self.entries) + 1, "parent": self.head, "time": time or self.time}
-        self.entries.append(entry.model_copy(update=place))
+        self.entries.append(checked(replace(entry, **place)))
         self.head = len(self.entries)
 
     def entry(self, number: int) -> e.Entry:
@@ -130,7 +133,11 @@ class Draft:
         covered = [entry for entry in said if entry.id not in kept]
         sources = _blocks([*(said if of_all else covered), *earlier])
         covers = tuple(entry.id for entry in covered)
-        self.add(e.Compaction(preface=preface, summary=summary, covers=covers, sources=sources))
+        self.add(
+            e.Compaction(
+                preface=preface, summary=summary, covers=covers, sources=sources, edited=False
+            )
+        )
 
     def branch_summary(self, text: str, leaf: int) -> None:
         """Of the branch that ends at `leaf`. It is withheld while a block of that is excluded."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from tare.importers.draft import Draft, profile_of
 from tare.importers.records import Record, arguments_of, count_of, parts_of, text_of, time_of
 from tare.schema import entries as e
+from tare.schema.base import checked
 from tare.schema.models import Api, Usage
 
 _IGNORED = frozenset(
@@ -143,14 +144,16 @@ class _Reader:
     def _part(self, part: Record) -> e.Part | None:
         match part["type"]:
             case "text":
-                return e.Text(text=part["text"])
+                return checked(e.Text(text=part["text"]))
             case "thinking":
                 signature = part.get("thinkingSignature")
                 native = {"signature": signature} if signature else None
-                return e.Reasoning(text=part.get("thinking") or "", native=native)
+                return checked(e.Reasoning(text=part.get("thinking") or "", native=native))
             case "toolCall":
                 arguments = arguments_of(part.get("arguments"))
-                return e.ToolCall(call_id=part["id"], name=part["name"], arguments=arguments)
+                return checked(
+                    e.ToolCall(call_id=part["id"], name=part["name"], arguments=arguments)
+                )
         self.draft.unknown[f"content/{part['type']}"] += 1
         return None
 
@@ -192,11 +195,13 @@ def _usage(record: Record) -> tuple[Usage, float | None]:
     given = record.get("usage") or {}
     read, written = count_of(given, "cacheRead"), count_of(given, "cacheWrite")
     finished = record.get("stopReason") not in ("aborted", "error")
-    usage = Usage(
-        input=count_of(given, "input") + read + written,
-        cache_read=read,
-        cache_write=written,
-        output=count_of(given, "output") if finished else 0,
-        reasoning=count_of(given, "reasoning"),
+    usage = checked(
+        Usage(
+            input=count_of(given, "input") + read + written,
+            cache_read=read,
+            cache_write=written,
+            output=count_of(given, "output") if finished else 0,
+            reasoning=count_of(given, "reasoning"),
+        )
     )
     return usage, (given.get("cost") or {}).get("total")

@@ -4,10 +4,11 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Protocol
+
+from msgspec import Struct
 
 from tare.importers import claude_code, codex, pi
 from tare.importers.draft import Draft
@@ -35,8 +36,7 @@ class Format(Protocol):
 _FORMATS: dict[str, Format] = {"Claude Code": claude_code, "Codex": codex, "pi": pi}
 
 
-@dataclass(frozen=True, slots=True)
-class Transcript:
+class Transcript(Struct, frozen=True):
     entries: list[Entry]
     """With their ids, parents and times. The last is the source's leaf."""
     agent: str
@@ -45,8 +45,7 @@ class Transcript:
     torn: int
 
 
-@dataclass(frozen=True, slots=True)
-class Found:
+class Found(Struct, frozen=True):
     path: Path
     agent: str
     updated: float

@@ -3,16 +3,16 @@
 import asyncio
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 from lsprotocol import types
-from pydantic import ValidationError
+from msgspec import Struct
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 from pygls.uris import from_fs_path, to_fs_path
 
 from tare.disk.saved import Stamp, stamp
+from tare.schema.base import parsed
 from tare.schema.errors import TareError
 from tare.schema.ports import Diagnostic
 from tare.service.wire.setup import Diagnostics, DiagnosticsWanted, FileRef, Options
@@ -22,8 +22,7 @@ from tare.workspace.line_changes import line_changes
 _ANSWER_SECONDS = 20
 
 
-@dataclass(slots=True)
-class _Buffer:
+class _Buffer(Struct):
     uri: str
     text: str
     version: int | None
@@ -125,7 +124,7 @@ class Buffers:
             return False
         if self._options.save:
             try:
-                await self._ask("tare/editor/save", FileRef(uri=buffer.uri).model_dump())
+                await self._ask("tare/editor/save", FileRef(uri=buffer.uri))
             except (JsonRpcException, TimeoutError) as error:
                 told = f"The edit is in the editor, which did not save it: {error or 'no answer'}."
                 raise TareError(f"{told} Commands still see the old text.") from None
@@ -138,11 +137,9 @@ class Buffers:
         buffer = self._open.get(path) if path else None
         uri = buffer.uri if buffer else from_fs_path(str(path)) if path else None
         try:
-            answer = await self._ask(
-                "tare/editor/diagnostics", DiagnosticsWanted(uri=uri).model_dump()
-            )
-            return list(Diagnostics.model_validate(answer).diagnostics)
-        except (JsonRpcException, TimeoutError, ValidationError):
+            answer = await self._ask("tare/editor/diagnostics", DiagnosticsWanted(uri=uri))
+            return list(parsed(Diagnostics, answer).diagnostics)
+        except (JsonRpcException, TimeoutError, ValueError):
             return None
 
     async def _ask(self, method: str, params: object) -> object:

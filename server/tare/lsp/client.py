@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from lsprotocol import types
-from pydantic import ValidationError
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
@@ -16,7 +15,7 @@ from pygls.uris import to_fs_path
 from tare.agent.changes import user_saved
 from tare.lsp.buffers import Buffers, file_of
 from tare.lsp.inspections import SentInspections
-from tare.schema.base import Json
+from tare.schema.base import Json, parsed
 from tare.schema.entries import Notice
 from tare.schema.errors import TareError, TurnFailed, explain
 from tare.schema.ports import Approval, Verdict
@@ -80,15 +79,15 @@ class Client:
 
     async def approve(self, approval: Approval) -> Verdict:
         protocol, request = self.server.protocol, f"approval-{approval.id}"
-        asked = protocol.send_request_async("tare/approval/request", approval.model_dump(), request)
+        asked = protocol.send_request_async("tare/approval/request", approval, request)
         try:
-            return Verdict.model_validate(await asked)
+            return parsed(Verdict, await asked)
         except asyncio.CancelledError:
             # Some editors, Neovim among them, do not pass a server's cancellation on.
             self._notify("tare/approval/withdrawn", Withdrawn(id=approval.id))
             self._notify(types.CANCEL_REQUEST, Withdrawn(id=request))
             raise
-        except (JsonRpcException, ValidationError):
+        except (JsonRpcException, ValueError):
             await self._interrupt(approval.session_id)
             raise TareError("The editor gave no answer, so nothing was done.") from None
 
@@ -154,18 +153,15 @@ class Client:
 
     def _notify(self, method: str, params: Json) -> None:
         with suppress(BrokenPipeError):  # The editor has gone; the end of input closes the rest.
-            self.server.protocol.notify(method, params.model_dump())
+            self.server.protocol.notify(method, params)
 
 
 def parse(model: type[JsonT], raw: Any) -> JsonT:
     try:
         # Lua cannot tell an empty object from an empty list.
-        return model.model_validate(raw or {})
-    except ValidationError as error:
-        faults = (
-            f"{'.'.join(map(str, it['loc'])) or 'params'}: {it['msg']}" for it in error.errors()
-        )
-        raise JsonRpcInvalidParams(f"Wrong params. {'; '.join(faults)}.") from None
+        return parsed(model, raw or {})
+    except ValueError as error:
+        raise JsonRpcInvalidParams(f"Wrong params. {well_formed(str(error))}.") from None
 
 
 def _root(params: types.InitializeParams) -> Path:

@@ -70,14 +70,16 @@ class Connection(LanguageServerProtocol):
             super().handle_message(message)
 
     def _send_data(self, data: Any) -> None:
-        """A model goes straight to JSON, which is several times quicker than by way of a dict."""
-        result: Any = getattr(data, "result", None)
-        if hasattr(result, "model_dump_json") and self.writer:
+        """Tare's own data goes straight to JSON, which is far quicker than by way of a dict."""
+        payload = getattr(data, "result", None) or getattr(data, "params", None)
+        if hasattr(payload, "__struct_fields__") and self.writer:
+            import msgspec
+
+            message = {it.name: getattr(data, it.name) for it in data.__attrs_attrs__}
             try:
-                text = result.model_dump_json()
+                body = msgspec.json.encode(message)
             except ValueError:  # A lone surrogate from the editor, which `json` can escape.
-                text = json.dumps(result.model_dump())
-            body = f'{{"jsonrpc":"2.0","id":{json.dumps(data.id)},"result":{text}}}'.encode()
+                body = json.dumps(msgspec.to_builtins(message)).encode()
             self.writer.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
         else:
             super()._send_data(data)

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
+from msgspec import to_builtins
 
 from tare.context.exclusion import exclusion_of, inclusion_of
 from tare.lsp.buffers import file_of
 from tare.lsp.client import Client, parse
 from tare.lsp.server import ACTION_KIND
+from tare.schema.base import parsed
 from tare.schema.errors import TareError
 from tare.schema.text import one_line, split_lines
 from tare.service import selection
@@ -134,7 +136,7 @@ async def _about_item(client: Client, document: TranscriptDocument, line: int) -
     if item.state not in ("included", "excluded", "pruned"):
         return about
     verb = "exclude" if item.state == "included" else "include"
-    change = Change.model_validate({"session_id": document.session_id, verb: [item.id]})
+    change = parsed(Change, {"sessionId": document.session_id, verb: [item.id]})
     return f"{about}\n{verb.capitalize()}: {(await forecast(client.app, change)).text}"
 
 
@@ -176,7 +178,7 @@ def _named_file(client: Client, file: Path, position: types.Position) -> Path | 
 
 def _command(action: Action) -> types.Command:
     return types.Command(
-        title=action.title, command=action.command, arguments=[action.argument.model_dump()]
+        title=action.title, command=action.command, arguments=[to_builtins(action.argument)]
     )
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from uuid import uuid4
 
+from msgspec.structs import replace
+
 from tare.service.wire.context import Inspection, Row, Total
 
 # A click can come before the answer to the one before it.
@@ -23,7 +25,7 @@ class SentInspections:
             changed = {it: _changed(getattr(old, it), getattr(inspection, it)) for it in _LISTS}
             if None not in changed.values():
                 update |= {**changed, "partial": True}
-        return inspection.model_copy(update=update)
+        return replace(inspection, **update)
 
 
 def _changed(

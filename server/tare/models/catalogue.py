@@ -3,11 +3,12 @@
 import ipaddress
 import time
 from collections.abc import Mapping
-from dataclasses import asdict
 from math import inf
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+
+from msgspec.structs import asdict, replace
 
 from tare.models.dialects import quirks_of
 from tare.models.families import MESSAGES_STRANGER, OFF, STRANGER, Family, family_of
@@ -164,7 +165,7 @@ def _heeding(profile: Profile, refusals: dict[str, Any]) -> Profile:
         "max_output": min(filter(None, limits), default=None),
         "refused": tuple(sorted(it["option"] for it in held if not it["limit"])),
     }
-    return profile.model_copy(update=changes)
+    return replace(profile, **changes)
 
 
 def _is_nearby(endpoint: Endpoint) -> bool:

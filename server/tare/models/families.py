@@ -1,9 +1,11 @@
 """What differs between models, as one table. The first row whose pattern matches a name holds."""
 
 import re
-from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Literal
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from tare.schema.models import Effort
 
@@ -29,8 +31,7 @@ _GPT: Efforts = {**_GPT_EARLY, "max": ("adaptive", "xhigh"), "off": ("disabled",
 _GPT_MAX: Efforts = {**_GPT, "max": ("adaptive", "max")}
 
 
-@dataclass(frozen=True, slots=True)
-class Family:
+class Family(Struct, frozen=True):
     tokenizer: str | None = None
     window: int | None = None
     """For a model that the price list lacks."""

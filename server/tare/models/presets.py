@@ -1,13 +1,12 @@
 """The providers that need no configuration."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from tare.schema.endpoint import Cloud
 from tare.schema.models import Api, Tier
 
 
-@dataclass(frozen=True, slots=True)
-class Preset:
+class Preset(Struct, frozen=True):
     api: Api
     base_url: str
     key_variables: tuple[str, ...] = ()

@@ -111,7 +111,7 @@ class Providers:
 
     def tiers(self) -> dict[Tier, str] | None:
         """The router's models, or None when no model can be called."""
-        named = self._config.router.model_dump(exclude_none=True)
+        named = self._config.router.named
         if named:
             return {
                 tier: next(named[other] for other in nearest if other in named)
@@ -142,7 +142,7 @@ class Providers:
     def choices(self) -> list[str]:
         """The models to offer: those that are configured, then those of providers with a key."""
         config = self._config
-        models = [config.model, *config.router.model_dump(exclude_none=True).values()]
+        models = [config.model, *config.router.named.values()]
         models += config.models
         for provider in PRESETS:
             if self.is_set_up(provider):

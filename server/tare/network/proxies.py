@@ -2,10 +2,11 @@
 
 import os
 import re
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import unquote, urlsplit
+
+from msgspec import Struct
 
 from tare.schema.errors import TareError
 
@@ -21,15 +22,16 @@ _SCHEMES = {
 _PROXY = re.compile(r"(?:(\w+)://)?(?:([^:]*)(?::(.*))?@)?(.*)", re.DOTALL)
 
 
-@dataclass(frozen=True, slots=True)
-class Proxy:
+class Proxy(Struct, frozen=True):
     url: str
     """Without the user and the password, so it may be shown."""
     origin: str
-    auth: tuple[str, str] | None = field(repr=False)
+    auth: tuple[str, str] | None
 
     def __str__(self) -> str:
         return f"the proxy {self.url} (from {self.origin})"
+
+    __repr__ = __str__
 
 
 def proxy_for(url: str) -> Proxy | None:

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, fields
+
+from msgspec import Struct, field
 
 from tare.policy.warmth import REFRESH
 from tare.schema import entries as e
@@ -23,8 +24,7 @@ _MOVING = {
 }
 
 
-@dataclass(slots=True)
-class Bill:
+class Bill(Struct):
     """Dollars."""
 
     new_input: float = 0
@@ -46,7 +46,7 @@ class Bill:
         return sum((*parts, *self.rewrites.values(), *self.other.values()))
 
     def add(self, other: "Bill") -> None:
-        for name in (it.name for it in fields(self)):
+        for name in self.__struct_fields__:
             mine, theirs = getattr(self, name), getattr(other, name)
             if isinstance(mine, dict):
                 for key, cost in theirs.items():
@@ -86,8 +86,7 @@ def bill_of(
     return bill
 
 
-@dataclass(slots=True)
-class _Since:
+class _Since(Struct):
     """The last call, and what has happened after it."""
 
     reply: e.Reply | None = None

@@ -1,11 +1,13 @@
 """The blocks that hold a file's text, by whatever route it came: a read, `cat`, a paste."""
 
 import re
-from dataclasses import dataclass, replace
 from functools import lru_cache
 from heapq import nlargest
 from itertools import groupby
 from sys import maxsize
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from tare.context.blocks import Block, LoggedBlock
 from tare.context.context import Layout
@@ -24,8 +26,7 @@ _SAMPLES = 5
 _TELLING_CHARACTERS = 40
 
 
-@dataclass(frozen=True, slots=True)
-class Copy:
+class Copy(Struct, frozen=True):
     block: Block
     lines: tuple[int, int] | None = None
     """The first and the last line that it shows, counted from 1; None if that is unknown."""
@@ -34,8 +35,7 @@ class Copy:
     stale: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class _File:
+class _File(Struct, frozen=True):
     numbers: dict[str, int]
     """Each distinct line that is not blank, stripped, with its first number."""
     size: int

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from tare.context.blocks import Block, LoggedBlock
 from tare.context.readable import text_of
@@ -28,8 +29,7 @@ _HEADINGS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class _Fact:
+class _Fact(Struct, frozen=True):
     rank: int
     """Lower ranks get the budget first."""
     heading: str

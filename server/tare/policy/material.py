@@ -1,8 +1,9 @@
 """What a compaction is made from. Nothing in it is excluded."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
+
+from msgspec import Struct
 
 from tare.context.blocks import Block
 from tare.context.context import Context
@@ -21,8 +22,7 @@ _SPEAKERS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Material:
+class Material(Struct, frozen=True):
     previous: str
     """The latest earlier summary that is still sound."""
     fresh: list[Block]

@@ -3,8 +3,9 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
+
+from msgspec import Struct
 
 _MODIFIERS = (
     r"(?:(?:export|default|pub(?:\([\w: ]+\))?|public|private|protected|internal|static|abstract"
@@ -58,8 +59,7 @@ _ABOVE = ("@", "#", "//", "/*", "*", "--", "[")
 _GOES_ON = re.compile(r"[)\]{]|(?:where|rescue|ensure)\b(?! *[=(.])")
 
 
-@dataclass(frozen=True, slots=True)
-class Definition:
+class Definition(Struct, frozen=True):
     index: int
     """Of its line, from 0."""
     depth: int

@@ -1,6 +1,6 @@
 """Which blocks pruning may take, and which it must leave alone."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from tare.context.blocks import Block
 from tare.context.context import Context
@@ -13,8 +13,7 @@ SMALLEST_BLOCK_TOKENS = 100
 _SMALLEST_SAVING = 40
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
+class Candidate(Struct, frozen=True):
     block: Block
     offset: int
     """The tokens that are sent before it."""

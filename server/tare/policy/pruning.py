@@ -7,7 +7,8 @@ also be repaid within the calls that a session of this length is likely to have 
 """
 
 from bisect import bisect_right
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from tare.context.assembly import after
 from tare.context.context import Context
@@ -63,7 +64,7 @@ def prune_of(batch: list[Candidate], context: Context, reason: str, rules: Rules
     prune = Prune(
         stubs=stubs, folds=folds_for(stubs, context) if rules.folds else (), reason=reason
     )
-    return prune.model_copy(update={"freed": context.estimated - after(context, prune).estimated})
+    return replace(prune, freed=context.estimated - after(context, prune).estimated)
 
 
 def _worth_the_rewrite(

@@ -1,8 +1,9 @@
 """Picks a tier for each call, and lets the model follow it when that pays. Pure."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import get_args
+
+from msgspec import Struct
 
 from tare.context.blocks import Block
 from tare.context.context import Context
@@ -24,14 +25,12 @@ _ROOM, _ROOM_IF_RECOUNTED = 0.8, 0.6
 _FREE = Prices(0, 0, 0, 0)
 
 
-@dataclass(frozen=True, slots=True)
-class Routed:
+class Routed(Struct, frozen=True):
     model: str
     route: Route
 
 
-@dataclass(frozen=True, slots=True)
-class _Wish:
+class _Wish(Struct, frozen=True):
     tier: Tier
     reason: str
     at_once: Tier = "balanced"

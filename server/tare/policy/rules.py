@@ -1,10 +1,9 @@
 """The default policy's thresholds for pruning. Only benchmarks/costs.py tries others."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 
-@dataclass(frozen=True, slots=True)
-class Rules:
+class Rules(Struct, frozen=True):
     carry: int = 8_000
     """A block stays until this many of its tokens have been sent, over all calls, since its use."""
     written: float = 200

@@ -1,8 +1,9 @@
 """Where a compaction cuts the history, and what it must trim from the part that stays."""
 
 import json
-from dataclasses import dataclass
 from itertools import groupby, takewhile
+
+from msgspec import Struct
 
 from tare.context.blocks import Block
 from tare.context.context import Context
@@ -14,8 +15,7 @@ RECENT_TOKENS = 20_000
 _SHORTEST_CUT = 200
 
 
-@dataclass(frozen=True, slots=True)
-class Split:
+class Split(Struct, frozen=True):
     covers: tuple[int, ...]
     """Entry ids, those that earlier summaries cover included."""
     adds: bool

@@ -4,9 +4,10 @@ Both are judged by the pauses that the user has made so far.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from math import inf
+
+from msgspec.structs import replace
 
 from tare.context.breakpoints import started, was_cached
 from tare.context.context import Context
@@ -72,7 +73,7 @@ def lasting(scale: Scale, lifetime: int | None) -> Scale:
     if lifetime not in _WRITES or lifetime == facts.profile.cache_seconds or not _can_choose(facts):
         return scale
     assert lifetime
-    profile = facts.profile.model_copy(update={"cache_seconds": lifetime})
+    profile = replace(facts.profile, cache_seconds=lifetime)
     return replace(scale, facts=replace(facts, profile=profile, prices=_prices(facts, lifetime)))
 
 

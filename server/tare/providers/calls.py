@@ -7,7 +7,8 @@ import math
 from asyncio import sleep
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from tare.providers import messages
 from tare.providers.adapter import Emit, is_heartbeat
@@ -15,6 +16,7 @@ from tare.providers.clients import client_for, close
 from tare.providers.failures import Failure, require_key
 from tare.providers.probe import models_path, probe
 from tare.providers.render import ADAPTERS
+from tare.schema.base import checked
 from tare.schema.endpoint import Endpoint
 from tare.schema.entries import Text
 from tare.schema.events import Answer, Delta, Retrying, StreamEvent, Waiting
@@ -109,7 +111,7 @@ async def _attempt(
                 async for _ in events:
                     pass
     with _distrusting():
-        answer = reader.answer()
+        answer = checked(reader.answer())
     pass_on()
     # Some servers stream words that their closing record leaves out.
     if "".join(said).strip() and not any(isinstance(part, Text) for part in answer.parts):

@@ -5,7 +5,8 @@ import hashlib
 import json
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from tare.providers.adapter import (
     DONE,
@@ -22,6 +23,7 @@ from tare.providers.adapter import (
 )
 from tare.providers.failures import Failure
 from tare.providers.speech import Speech
+from tare.schema.base import checked
 from tare.schema.entries import Image, Part, Reasoning, Text
 from tare.schema.events import Answer, CallStarted, UsageSoFar
 from tare.schema.models import Profile, Usage
@@ -173,8 +175,7 @@ def reader(profile: Profile, emit: Emit) -> "_Reader":
     return _Reader(profile, emit)
 
 
-@dataclass(slots=True)
-class _Call:
+class _Call(Struct):
     index: int | None
     id: str | None
     name: str = ""
@@ -295,12 +296,16 @@ def _usage(counts: Object) -> Usage:
     cache = counts.get("prompt_tokens_details") or {}
     sent = counts.get("prompt_tokens") or 0
     read = cache.get("cached_tokens") or counts.get("cached_tokens")
-    return Usage(
-        input=sent,
-        cache_read=read or counts.get("prompt_cache_hit_tokens") or 0,
-        cache_write=cache.get("cache_write_tokens") or 0,
-        # Gemini counts its thinking in the total alone.
-        output=max(counts.get("completion_tokens") or 0, (counts.get("total_tokens") or 0) - sent),
-        reasoning=(counts.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0,
-        cost=charged(counts),
+    return checked(
+        Usage(
+            input=sent,
+            cache_read=read or counts.get("prompt_cache_hit_tokens") or 0,
+            cache_write=cache.get("cache_write_tokens") or 0,
+            # Gemini counts its thinking in the total alone.
+            output=max(
+                counts.get("completion_tokens") or 0, (counts.get("total_tokens") or 0) - sent
+            ),
+            reasoning=(counts.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0,
+            cost=charged(counts),
+        )
     )

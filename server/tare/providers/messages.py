@@ -18,6 +18,7 @@ from tare.providers.adapter import (
     tool_call,
 )
 from tare.providers.failures import Failure
+from tare.schema.base import checked
 from tare.schema.entries import Image, Part, Reasoning, Text
 from tare.schema.events import Answer, CallStarted, UsageSoFar
 from tare.schema.models import Profile, Usage
@@ -123,13 +124,15 @@ def without_output(body: Object) -> Object:
 
 def usage_of(counts: Object) -> Usage:
     read, write = (counts.get(f"cache_{it}_input_tokens") or 0 for it in ("read", "creation"))
-    return Usage(
-        input=(counts.get("input_tokens") or 0) + read + write,
-        cache_read=read,
-        cache_write=write,
-        output=counts.get("output_tokens") or 0,
-        reasoning=(counts.get("output_tokens_details") or {}).get("thinking_tokens") or 0,
-        cost=charged(counts),
+    return checked(
+        Usage(
+            input=(counts.get("input_tokens") or 0) + read + write,
+            cache_read=read,
+            cache_write=write,
+            output=counts.get("output_tokens") or 0,
+            reasoning=(counts.get("output_tokens_details") or {}).get("thinking_tokens") or 0,
+            cost=charged(counts),
+        )
     )
 
 

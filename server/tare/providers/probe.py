@@ -3,7 +3,8 @@
 import asyncio
 import contextlib
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from tare.providers.adapter import Object
 from tare.providers.clients import Client, client_for

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Mapping
 from itertools import groupby
 
-from pydantic_core import to_json
+import msgspec
 
 from tare.providers import chat, messages, responses
 from tare.providers.adapter import Adapter
@@ -57,6 +57,6 @@ def render(prompt: Prompt, profile: Profile, blobs: Blobs) -> bytes:
 
 def encoded(value: object) -> bytes:
     try:
-        return to_json(value, inf_nan_mode="null")
+        return msgspec.json.encode(value)
     except ValueError:  # A lone surrogate, which a model can write as an escape in its arguments.
         return well_formed(json.dumps(value, ensure_ascii=False)).encode()

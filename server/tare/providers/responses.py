@@ -17,6 +17,7 @@ from tare.providers.adapter import (
     tool_call,
 )
 from tare.providers.failures import Failure
+from tare.schema.base import checked
 from tare.schema.entries import Image, Part, Reasoning, Text
 from tare.schema.events import Answer, CallStarted, UsageSoFar
 from tare.schema.models import Profile, Usage
@@ -183,13 +184,16 @@ class _Reader:
             self._stop = (response.get("incomplete_details") or {}).get("reason") or "incomplete"
         if counts := response.get("usage"):
             cache = counts.get("input_tokens_details") or {}
-            self._usage = Usage(
-                input=counts.get("input_tokens") or 0,
-                cache_read=cache.get("cached_tokens") or 0,
-                cache_write=cache.get("cache_write_tokens") or 0,
-                output=counts.get("output_tokens") or 0,
-                reasoning=(counts.get("output_tokens_details") or {}).get("reasoning_tokens") or 0,
-                cost=charged(counts),
+            self._usage = checked(
+                Usage(
+                    input=counts.get("input_tokens") or 0,
+                    cache_read=cache.get("cached_tokens") or 0,
+                    cache_write=cache.get("cache_write_tokens") or 0,
+                    output=counts.get("output_tokens") or 0,
+                    reasoning=(counts.get("output_tokens_details") or {}).get("reasoning_tokens")
+                    or 0,
+                    cost=charged(counts),
+                )
             )
             self._emit(UsageSoFar(self._usage))
 

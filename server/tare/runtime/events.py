@@ -1,38 +1,34 @@
 """What happens in a session, for any number of listeners."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 CallStatus = Literal["asking", "running", "ended"]
 
 
-@dataclass(frozen=True, slots=True)
-class Logged:
+class Logged(Struct, frozen=True):
     """The log has grown, in this process or another."""
 
 
-@dataclass(frozen=True, slots=True)
-class Reweighed:
+class Reweighed(Struct, frozen=True):
     """Guessed weights have been replaced by counts."""
 
 
-@dataclass(frozen=True, slots=True)
-class Streamed:
+class Streamed(Struct, frozen=True):
     """Text that is not logged yet has grown, or ended."""
 
     stream: str
 
 
-@dataclass(frozen=True, slots=True)
-class Doing:
+class Doing(Struct, frozen=True):
     """Work has started, moved on or ended. It is empty when nothing runs."""
 
     activity: str
 
 
-@dataclass(frozen=True, slots=True)
-class CallMoved:
+class CallMoved(Struct, frozen=True):
     """A tool call has a new status. `call` is the id of its block.
 
     It starts as running, is asking while a question waits, and has ended once its result is
@@ -44,8 +40,7 @@ class CallMoved:
     status: CallStatus
 
 
-@dataclass(frozen=True, slots=True)
-class Queued:
+class Queued(Struct, frozen=True):
     """What waits for the running turn may have changed."""
 
 

@@ -1,9 +1,10 @@
 """What is happening in a session and is not in its log yet."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from itertools import count
 from typing import Literal
+
+from msgspec import Struct, field
 
 from tare.runtime.events import CallMoved, CallStatus, Doing, Events, Queued, Streamed
 
@@ -11,8 +12,7 @@ from tare.runtime.events import CallMoved, CallStatus, Doing, Events, Queued, St
 _MOST_CHARACTERS = 1_000_000
 
 
-@dataclass(slots=True, eq=False)
-class Stream:
+class Stream(Struct, eq=False):
     id: str
     kind: Literal["assistant", "reasoning", "output"]
     role: str

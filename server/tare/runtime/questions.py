@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from itertools import count
 
+from msgspec.structs import replace
+
 from tare.runtime.session import Session
 from tare.schema.ports import Approval, Approver, Verdict
 from tare.store import describe
@@ -28,6 +30,6 @@ class Questions:
                     await shown()
                 named = {"id": str(next(_numbers)), "session_id": self._session.id}
                 named["session_title"] = describe.title(self._session.history.entries)
-                return await self._approver.approve(approval.model_copy(update=named))
+                return await self._approver.approve(replace(approval, **named))
             finally:
                 live.doing(before)

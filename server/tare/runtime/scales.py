@@ -1,8 +1,9 @@
 """Scales for models that the user may have no key for, as in an import or a replay."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Literal
+
+from msgspec.structs import replace
 
 from tare.context.scale import Scale
 from tare.disk import places
@@ -28,8 +29,8 @@ def scales(config: Config, tokenizers: Tokenizers, lifetime: Lifetime) -> Callab
 
 def priced_facts(config: Config, lifetime: Lifetime) -> Callable[[str], ModelFacts]:
     """Every model as it would be with this choice of cache."""
-    context = config.context.model_copy(update={"cache": lifetime})
-    catalogue = Catalogue(config.model_copy(update={"context": context}), {}, places.cache_folder())
+    context = replace(config.context, cache=lifetime)
+    catalogue = Catalogue(replace(config, context=context), {}, places.cache_folder())
 
     def facts_for(model: str) -> ModelFacts:
         provider, _, name = model.partition("/")
@@ -37,7 +38,7 @@ def priced_facts(config: Config, lifetime: Lifetime) -> Callable[[str], ModelFac
             facts = catalogue.facts(model)
         else:  # An import can name any provider. Like a local one, it has no prices.
             facts = catalogue.facts(f"ollama/{name}")
-            facts = replace(facts, profile=facts.profile.model_copy(update={"provider": provider}))
+            facts = replace(facts, profile=replace(facts.profile, provider=provider))
         return facts
 
     return facts_for

@@ -1,6 +1,6 @@
 """The settings and models in force at one moment, and what they make of a session's choices."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from tare.config.settings import Settings
 from tare.context.history import History
@@ -17,8 +17,7 @@ NO_MODEL = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Setup:
+class Setup(Struct, frozen=True):
     settings: Settings
     catalogue: Catalogue
     tokenizers: Tokenizers

@@ -1,25 +1,25 @@
 """The shape of config.toml. docs/configuration.md says what each setting does."""
 
-from typing import Literal
+from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from msgspec import Meta, field
 
+from tare.schema.base import NonNegativeFloat, PositiveFloat, PositiveInt, Record
 from tare.schema.entries import Mode
 from tare.schema.mcp import McpServerConfig
-from tare.schema.models import Api, Effort
+from tare.schema.models import Api, Effort, Tier
 
 
-class Table(BaseModel):
-    # A misspelt key is an error: ignoring it would silently leave a setting at its default.
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+class Table(Record, forbid_unknown_fields=True):
+    """A misspelt key is an error: ignoring it would silently leave a setting at its default."""
 
 
 class ProviderConfig(Table):
     api: Api | None = None
-    base_url: str | None = Field(default=None, pattern=r"(?i)^https?://")
-    api_key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
-    api_key_command: str | None = Field(default=None, pattern=r"\S")
-    headers: dict[str, str] = Field(default_factory=dict)
+    base_url: Annotated[str, Meta(pattern=r"(?i)^https?://")] | None = None
+    api_key_env: Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*\Z")] | None = None
+    api_key_command: Annotated[str, Meta(pattern=r"\S")] | None = None
+    headers: dict[str, str] = field(default_factory=dict)
     region: str | None = None
     project: str | None = None
     profile: str | None = None
@@ -41,6 +41,10 @@ class RouterConfig(Table):
     fast: str | None = None
     balanced: str | None = None
     powerful: str | None = None
+
+    @property
+    def named(self) -> dict[Tier, str]:
+        return {tier: it for tier in get_args(Tier) if (it := getattr(self, tier)) is not None}
 
 
 class ContextConfig(Table):
@@ -80,12 +84,12 @@ class ProjectConfig(Table):
 class Config(Table):
     model: str = "auto"
     effort: Effort | None = None
-    providers: dict[str, ProviderConfig] = Field(default_factory=dict)
-    models: dict[str, ModelConfig] = Field(default_factory=dict)
-    router: RouterConfig = Field(default_factory=RouterConfig)
-    context: ContextConfig = Field(default_factory=ContextConfig)
-    permissions: PermissionsConfig = Field(default_factory=PermissionsConfig)
-    sandbox: SandboxConfig = Field(default_factory=SandboxConfig)
-    editor: EditorConfig = Field(default_factory=EditorConfig)
-    mcp_servers: dict[str, McpServerConfig] = Field(default_factory=dict, alias="mcpServers")
-    projects: dict[str, ProjectConfig] = Field(default_factory=dict)
+    providers: dict[str, ProviderConfig] = field(default_factory=dict)
+    models: dict[str, ModelConfig] = field(default_factory=dict)
+    router: RouterConfig = field(default_factory=RouterConfig)
+    context: ContextConfig = field(default_factory=ContextConfig)
+    permissions: PermissionsConfig = field(default_factory=PermissionsConfig)
+    sandbox: SandboxConfig = field(default_factory=SandboxConfig)
+    editor: EditorConfig = field(default_factory=EditorConfig)
+    mcp_servers: dict[str, McpServerConfig] = field(default_factory=dict, name="mcpServers")
+    projects: dict[str, ProjectConfig] = field(default_factory=dict)

@@ -1,8 +1,9 @@
 """Hooks and permission rules, as Claude Code's settings files give them."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct
 
 TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
 EVENTS = (*TOOL_EVENTS, "UserPromptSubmit", "SessionStart", "PreCompact", "Stop", "SubagentStop")
@@ -10,8 +11,7 @@ EVENTS = (*TOOL_EVENTS, "UserPromptSubmit", "SessionStart", "PreCompact", "Stop"
 RuleEffect = Literal["deny", "ask", "allow"]
 
 
-@dataclass(frozen=True, slots=True)
-class Rule:
+class Rule(Struct, frozen=True):
     effect: RuleEffect
     tool: str
     pattern: str | None
@@ -26,8 +26,7 @@ class Rule:
         return self.tool if self.pattern is None else f"{self.tool}({self.pattern})"
 
 
-@dataclass(frozen=True, slots=True)
-class Hook:
+class Hook(Struct, frozen=True):
     event: str
     matcher: str
     command: str
@@ -36,8 +35,7 @@ class Hook:
     waited_for: bool = True
 
 
-@dataclass(frozen=True, slots=True)
-class Customs:
+class Customs(Struct, frozen=True):
     hooks: tuple[Hook, ...] = ()
     rules: tuple[Rule, ...] = ()
     passed_over: tuple[str, ...] = ()

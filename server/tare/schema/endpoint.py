@@ -1,7 +1,8 @@
 """How a provider is reached."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from tare.schema.models import Api
 
@@ -11,8 +12,7 @@ fetched_keys: set[str] = set()
 """What key commands have printed in this process. They are redacted like keys that are stored."""
 
 
-@dataclass(frozen=True, slots=True)
-class Endpoint:
+class Endpoint(Struct, frozen=True):
     """Where a provider is reached."""
 
     provider: str

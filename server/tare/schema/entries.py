@@ -1,11 +1,12 @@
 """The entries of a session file. docs/session-format.md describes how they combine."""
 
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
-from pydantic import Field
+from msgspec import field
+from msgspec.structs import force_setattr, replace
 
-from tare.schema.base import Stored
+from tare.schema.base import Json
 from tare.schema.models import Effort, Profile, Tier, Usage
 
 FORMAT = 1
@@ -17,7 +18,7 @@ Effect = Literal["read", "plan", "edit", "run", "finish", "other"]
 Stop = Literal["endTurn", "toolUse", "maxTokens", "refusal", "cancelled", "cut"]
 
 
-class Header(Stored):
+class Header(Json):
     type: Literal["session"] = "session"
     format: int = FORMAT
     id: str
@@ -28,14 +29,14 @@ class Header(Stored):
     """The session or the transcript file that this one came from."""
 
 
-class Image(Stored):
+class Image(Json):
     blob: str
     media_type: str
     width: int
     height: int
 
 
-class FileCopy(Stored):
+class FileCopy(Json):
     """Says that a block shows lines of one version of a file."""
 
     path: str
@@ -47,7 +48,7 @@ class FileCopy(Stored):
     """The last line, counted from 1; None for the end of the file."""
 
 
-class FileChange(Stored):
+class FileChange(Json):
     path: str
     kind: Literal["created", "modified", "deleted"]
     digest: str | None = None
@@ -56,13 +57,13 @@ class FileChange(Stored):
     """The same of what an edit left there, if the model does not know all of that."""
 
 
-class ToolSpec(Stored):
+class ToolSpec(Json):
     name: str
     description: str
     parameters: dict[str, Any]
 
 
-class Source(Stored):
+class Source(Json):
     """One version of something that stands at the head of a request."""
 
     key: str
@@ -82,7 +83,7 @@ class Source(Stored):
     gone: bool = False
 
 
-class Attachment(Stored):
+class Attachment(Json):
     kind: Literal["file", "selection", "image"]
     label: str
     text: str = ""
@@ -90,22 +91,19 @@ class Attachment(Stored):
     image: Image | None = None
 
 
-class Text(Stored):
-    type: Literal["text"] = "text"
+class Text(Json, tag="text"):
     text: str
     native: dict[str, Any] | None = None
     """What the provider wants back with this part, verbatim."""
 
 
-class Reasoning(Stored):
-    type: Literal["reasoning"] = "reasoning"
+class Reasoning(Json, tag="reasoning"):
     text: str
     native: dict[str, Any] | None = None
     """The provider's own part, verbatim. Reasoning without one is shown but never sent."""
 
 
-class ToolCall(Stored):
-    type: Literal["toolCall"] = "toolCall"
+class ToolCall(Json, tag="toolCall"):
     call_id: str
     name: str
     arguments: str
@@ -113,24 +111,24 @@ class ToolCall(Stored):
     native: dict[str, Any] | None = None
 
 
-Part = Annotated[Text | Reasoning | ToolCall, Field(discriminator="type")]
+Part = Text | Reasoning | ToolCall
 
 
-class Route(Stored):
+class Route(Json):
     """The tier is logged apart from the model, which follows it only when that pays."""
 
     tier: Tier | None = None
     reason: str
 
 
-class Call(Stored):
+class Call(Json):
     """The record of one request."""
 
     seen: int
     """The last entry that the request was assembled from."""
     profile: Profile
     request_hash: str | None = None
-    imported: bool = Field(default_factory=lambda given: given["request_hash"] is None)
+    imported: bool = True
     """Another agent made it. A log that does not say so shows it by the missing hash."""
     cache_key: str = ""
     started: float | None = None
@@ -145,8 +143,12 @@ class Call(Stored):
     """The fingerprints of the prefixes that end at its cache breakpoints."""
     route: Route | None = None
 
+    def __post_init__(self) -> None:
+        if self.request_hash:
+            force_setattr(self, "imported", False)
 
-class Outcome(Stored):
+
+class Outcome(Json):
     """What a tool gave back."""
 
     text: str
@@ -180,7 +182,7 @@ class Outcome(Stored):
         return (self.image, *self.more_images) if self.image else self.more_images
 
 
-class Stub(Stored):
+class Stub(Json):
     """What is sent in a block's place."""
 
     text: str
@@ -188,7 +190,7 @@ class Stub(Stored):
     """The same without the command that it names, for when the call is excluded too."""
 
 
-class Entry(Stored):
+class Entry(Json):
     """The log gives an entry its id, parent and time. Unknown types load as this class."""
 
     id: int = 0
@@ -298,11 +300,11 @@ class Compaction(Entry):
     """The blocks that it was made from, those of earlier summaries included."""
     omitted: tuple[str, ...] = ()
     """The covered blocks that it was made without, as they were excluded."""
-    cuts: dict[str, Stub] = Field(default_factory=dict)
+    cuts: dict[str, Stub] = field(default_factory=dict)
     """Recent results that were too large to stay whole."""
     focus: str | None = None
-    edited: bool = False
-    """The user wrote or changed the summary, so it is never discarded unasked."""
+    edited: bool | None = None
+    """The user wrote or changed the summary, so it is never discarded unasked. None if unknown."""
     before: int = 0
     after: int = 0
 
@@ -421,31 +423,6 @@ class Unlogged(Entry):
 
 
 EntryT = TypeVar("EntryT", bound=Entry)
-KnownEntry = Annotated[
-    Snapshot
-    | Fold
-    | UserMessage
-    | Retraction
-    | Note
-    | Reply
-    | Result
-    | Exclusion
-    | Inclusion
-    | Prune
-    | ReasoningRefused
-    | Compaction
-    | Undo
-    | Rewind
-    | Choice
-    | Checkpoint
-    | Changes
-    | Review
-    | Spend
-    | Notice
-    | DamageSeen
-    | Unlogged,
-    Field(discriminator="type"),
-]
 
 
 def part_id(entry: int, index: int) -> str:
@@ -479,4 +456,4 @@ def following(entry: EntryT, last: Entry | None, time: float) -> EntryT:
     """The entry as it would be logged right after `last`."""
     parent = entry.parent if isinstance(entry, Rewind) else last and last.id
     place = {"id": last.id + 1 if last else 1, "parent": parent, "time": time}
-    return entry.model_copy(update=place)
+    return replace(entry, **place)

@@ -1,40 +1,36 @@
 """What a provider's stream tells the agent."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from tare.schema.entries import Part, Stop
 from tare.schema.errors import TareError
 from tare.schema.models import Usage
 
 
-@dataclass(frozen=True, slots=True)
-class Delta:
+class Delta(Struct, frozen=True):
     kind: Literal["text", "reasoning"]
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class CallStarted:
+class CallStarted(Struct, frozen=True):
     name: str
 
 
-@dataclass(frozen=True, slots=True)
-class UsageSoFar:
+class UsageSoFar(Struct, frozen=True):
     """Lets a call that is cancelled or cut still be accounted for."""
 
     usage: Usage
 
 
-@dataclass(frozen=True, slots=True)
-class Retrying:
+class Retrying(Struct, frozen=True):
     """The call starts over: what streamed so far is void."""
 
     message: str
 
 
-@dataclass(frozen=True, slots=True)
-class Waiting:
+class Waiting(Struct, frozen=True):
     """Comes each second of the pause before another attempt, and with 0 when it is over."""
 
     seconds: int
@@ -44,8 +40,7 @@ class Waiting:
 StreamEvent = Delta | CallStarted | UsageSoFar | Retrying | Waiting
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(Struct, frozen=True):
     """A stream that reached its end. Its tool calls may run only if `stop` is `toolUse`."""
 
     parts: tuple[Part, ...]
@@ -55,8 +50,7 @@ class Answer:
     """The provider's word for a stop that Tare does not know."""
 
 
-@dataclass(frozen=True, slots=True)
-class Refused:
+class Refused(Struct, frozen=True):
     """An optional parameter that a server would not take."""
 
     option: str

@@ -2,15 +2,12 @@
 
 from fnmatch import fnmatchcase
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
+from msgspec import field
+
+from tare.schema.base import PositiveFloat, Record
 
 
-class _Shared(BaseModel):
-    # Other clients add keys of their own, and users paste an entry as it is.
-    model_config = ConfigDict(extra="ignore", frozen=True, defer_build=True)
-
-
-class OAuthConfig(_Shared):
+class OAuthConfig(Record):
     client_id: str | None = None
     client_secret: str | None = None
     issuer: str | None = None
@@ -19,16 +16,18 @@ class OAuthConfig(_Shared):
     client_metadata_url: str | None = None
 
 
-class McpServerConfig(_Shared):
+class McpServerConfig(Record):
+    """Unknown keys are passed over, as users paste in the entries of other clients."""
+
     type: str | None = None
     """`stdio`, `http` or `sse`. With none, a `url` is tried as `http` and then as `sse`."""
     command: str | None = None
     args: tuple[str, ...] = ()
     cwd: str | None = None
-    env: dict[str, str] = Field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict)
     env_file: str | None = None
     url: str | None = None
-    headers: dict[str, str] = Field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)
     oauth: OAuthConfig | bool = True
     enabled_tools: tuple[str, ...] | None = None
     disabled_tools: tuple[str, ...] = ()

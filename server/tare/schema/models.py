@@ -1,16 +1,17 @@
 """Facts about a model, as data."""
 
-from dataclasses import dataclass
 from typing import Literal
 
-from tare.schema.base import Stored
+from msgspec import Struct
+
+from tare.schema.base import Json
 
 Api = Literal["messages", "responses", "chat"]
 Tier = Literal["fast", "balanced", "powerful"]
 Effort = Literal["off", "low", "medium", "high", "max"]
 
 
-class Usage(Stored):
+class Usage(Json):
     """What a provider reported for one call. `input` includes the tokens read and written."""
 
     input: int = 0
@@ -23,8 +24,7 @@ class Usage(Stored):
     """In dollars, where the provider says what it charged."""
 
 
-@dataclass(frozen=True, slots=True)
-class ApiRules:
+class ApiRules(Struct, frozen=True):
     """What an API does with a request's history, whatever the model."""
 
     shares_reasoning: bool = False
@@ -44,7 +44,7 @@ _RULES: dict[Api, ApiRules] = {
 }
 
 
-class Profile(Stored):
+class Profile(Json):
     """All that shapes a request besides the log. Each call logs it, so that it can be rebuilt."""
 
     provider: str
@@ -77,8 +77,7 @@ class Profile(Stored):
         return _RULES[self.api]
 
 
-@dataclass(frozen=True, slots=True)
-class Prices:
+class Prices(Struct, frozen=True):
     """Dollars for a million tokens."""
 
     input: float
@@ -101,8 +100,7 @@ class Prices:
         return self.input_cost(usage) + usage.output * self.at(usage.input).output / 1e6
 
 
-@dataclass(frozen=True, slots=True)
-class ModelFacts:
+class ModelFacts(Struct, frozen=True):
     profile: Profile
     window: int
     tokenizer: str | None = None
@@ -122,8 +120,7 @@ class ModelFacts:
         return self.profile.model
 
 
-@dataclass(frozen=True, slots=True)
-class ServerFacts:
+class ServerFacts(Struct, frozen=True):
     """What a server says of a model that the catalogue does not know. None where it is silent."""
 
     window: int | None = None

@@ -1,13 +1,13 @@
 """A request in no provider's format. It is already valid: adapters only translate it."""
 
-from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from msgspec import Struct, field
 
 from tare.schema.entries import Image, ToolSpec
 
 
-@dataclass(frozen=True, slots=True)
-class TextPiece:
+class TextPiece(Struct, frozen=True):
     text: str
     """Never blank."""
     native: dict[str, Any] | None = None
@@ -15,16 +15,14 @@ class TextPiece:
     """They follow the text. Only in a user's message, for a model that takes images."""
 
 
-@dataclass(frozen=True, slots=True)
-class ReasoningPiece:
+class ReasoningPiece(Struct, frozen=True):
     """Sent only where it is valid, and always with a text or a call after it."""
 
     text: str
     native: dict[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
-class CallPiece:
+class CallPiece(Struct, frozen=True):
     call_id: str
     """Unique, and acceptable to every API."""
     name: str
@@ -35,8 +33,7 @@ class CallPiece:
     native: dict[str, Any] | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class ResultPiece:
+class ResultPiece(Struct, frozen=True):
     """Opens the message after its call, in the order of the calls."""
 
     call_id: str
@@ -49,16 +46,14 @@ class ResultPiece:
 Piece = TextPiece | ReasoningPiece | CallPiece | ResultPiece
 
 
-@dataclass(slots=True, eq=False)
-class Message:
+class Message(Struct, eq=False):
     role: Literal["user", "assistant"]
     pieces: list[Piece]
     own: bool = False
     """The pieces' `native` data came from the provider that is being called."""
 
 
-@dataclass(frozen=True, slots=True)
-class Prompt:
+class Prompt(Struct, frozen=True):
     system: str
     """The end of the tools and this is always worth caching. May be empty."""
     tools: list[ToolSpec]

@@ -30,15 +30,13 @@ async def fork(app: App, session: Session, entry: e.Entry | None) -> Session:
     ).branch
     wanted = {it.id for it in history} - {it.message for it in entries if type(it) is e.Retraction}
     log = app.bench.archive.draft("fork", session.id)
-    copied: list[e.Entry] = []
-    for it in entries:
-        if isinstance(it, e.Exclusion | e.Inclusion | e.Choice) or it.id in wanted:
-            copied.append(it.model_copy(update={"parent": copied[-1].id if copied else None}))
+    everywhere = e.Exclusion | e.Inclusion | e.Choice
+    ids = [it.id for it in entries if isinstance(it, everywhere) or it.id in wanted]
 
     def store() -> None:
         if session.log.blobs.folder.is_dir():
             shutil.copytree(session.log.blobs.folder, log.blobs.folder)
-        log.save(copied)
+        log.save(session.log.chained(ids))
 
     await asyncio.to_thread(store)
     forked = await asyncio.to_thread(app.adopt, log)

@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from tare.agent.agent import Agent
 from tare.agent.changes import recover, spans_of

@@ -4,8 +4,9 @@ import asyncio
 import base64
 import json
 import re
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from tare.agent.agent import Agent
 from tare.agent.changes import UsersWatch
@@ -129,7 +130,7 @@ async def _run_own_command(agent: Agent, text: str) -> Sent:
             return agent.session.append(
                 e.Notice(kind="command", text=f"$ {command}\n{outcome.text}")
             )
-        told = outcome.model_copy(update={"text": f"[The user ran] {command}\n{outcome.text}"})
+        told = replace(outcome, text=f"[The user ran] {command}\n{outcome.text}")
         return agent.session.append(e.Note(kind="command", label=command, outcome=told))
 
     async def run() -> None:

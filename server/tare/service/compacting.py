@@ -3,6 +3,8 @@
 import asyncio
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tare.agent import compaction
 from tare.agent.agent import Agent
 from tare.context import assembly
@@ -73,7 +75,7 @@ async def replace_summary(agent: Agent, summary: str) -> None:
     excluded = agent.session.history.standing.excluded
     own = {str(old.id), f"{old.id}.1"} - excluded.keys()
     kept = {"sources": (*old.sources, *own), "ledger": old.ledger if f"{old.id}.1" in own else ""}
-    await _apply(agent, old.model_copy(update=kept), summary)
+    await _apply(agent, replace(old, **kept), summary)
 
 
 async def undo(agent: Agent, what: str) -> None:
@@ -139,6 +141,6 @@ async def _apply(agent: Agent, made: Compaction, summary: str) -> None:
         raise TareError("The history has changed since this summary was made. Compact again.")
     edited = made.edited or summary.strip() != made.summary.strip()
     changes = {"summary": summary.strip(), "edited": edited, "before": context.estimated}
-    made = made.model_copy(update=changes)
+    made = replace(made, **changes)
     after = await asyncio.to_thread(assembly.after, context, made)
-    agent.session.append(made.model_copy(update={"after": after.estimated}))
+    agent.session.append(replace(made, after=after.estimated))

@@ -2,8 +2,10 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
+from msgspec import Struct
 
 from tare.disk import places
 from tare.schema.entries import Header
@@ -14,8 +16,7 @@ from tare.store.archive import Archive
 _PAGE = 100
 
 
-@dataclass(frozen=True, slots=True)
-class Listed:
+class Listed(Struct, frozen=True):
     session_id: str
     workspace: str
     title: str
@@ -55,4 +56,4 @@ def _archives(root: Path | None) -> list[Archive]:
 
 def _workspace_of(path: Path) -> str:
     with path.open("rb") as file:
-        return Header.model_validate_json(file.readline()).workspace
+        return msgspec.json.decode(file.readline(), type=Header).workspace

@@ -3,7 +3,8 @@
 import asyncio
 import os
 from contextlib import suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from tare.config.keys import store_key
 from tare.models.catalogue import Catalogue

@@ -3,9 +3,11 @@
 import asyncio
 import os
 import re
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from tare.agent.acts import newest
 from tare.agent.agent import Agent
@@ -37,8 +39,7 @@ class KeyNeeded(TareError):
     """The key is missing or was refused. The message says how to store one."""
 
 
-@dataclass(frozen=True, slots=True)
-class Setting:
+class Setting(Struct, frozen=True):
     """What the slash command of this name chooses."""
 
     name: str
@@ -64,7 +65,7 @@ class PromptBox:
         """How it ended, and what to show beyond the transcript."""
         agent, scheduler = self._agent, self._agent.chat.scheduler
         stops, text = scheduler.stops, self._meant(send.text)
-        send, self._numbered = send.model_copy(update={"text": text}), {}
+        send, self._numbered = replace(send, text=text), {}
         # Asked first, since a client sends the message again once it has a key.
         needs_model = not text.lstrip().startswith(("/", "!"))
         if needs_model and status.setup and (told := await lacking(agent)):

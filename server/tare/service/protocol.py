@@ -1,7 +1,8 @@
 """Every method that Tare adds to LSP. The server, its docs and the clients' types follow this."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from tare.schema.base import Json
 from tare.schema.ports import Approval, Verdict
@@ -9,8 +10,7 @@ from tare.service.wire import chat, context, review, sessions, setup, transcript
 from tare.service.wire.base import Empty, SessionRef
 
 
-@dataclass(frozen=True, slots=True)
-class Method:
+class Method(Struct, frozen=True):
     name: str
     params: type[Json]
     result: type[Json] | None

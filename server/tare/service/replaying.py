@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from statistics import median
 
+from msgspec.structs import replace
+
 from tare.context.history import History
 from tare.policy.replay.replayer import Replayer
 from tare.runtime.scales import scales, usual_tiers
@@ -79,7 +81,7 @@ def _replay(setup: Setup, history: History) -> Replay:
         routing=routing,
         text="",
     )
-    return result.model_copy(update={"text": "\n".join(_report(result, tiers))})
+    return replace(result, text="\n".join(_report(result, tiers)))
 
 
 def _report(result: Replay, tiers: Mapping[Tier, str]) -> Iterator[str]:

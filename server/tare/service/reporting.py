@@ -100,14 +100,14 @@ class Reporting:
 
     def result(self) -> Report:
         bill, weight = self._bill, self._kinds.total()
-        parts = {name: getattr(bill, name) for name in Spent.model_fields}
+        parts = {name: getattr(bill, name) for name in Spent.__struct_fields__}
         return Report(
-            transcripts=self._agents,
+            transcripts=dict(self._agents),
             calls=bill.calls,
             unpriced=bill.unpriced,
             cost=Spent(**parts),
             kinds={kind: size / weight for kind, size in self._kinds.most_common() if size},
-            tare=Simulated.model_validate(dict(self._tare)),
+            tare=Simulated(**self._tare),
             skipped=tuple(self._skipped),
         )
 

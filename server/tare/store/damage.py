@@ -38,7 +38,7 @@ class Damage:
         self.unreadable = {}
         if type(entry) is DamageSeen:
             self._seen.update(entry.lines)
-        elif type(entry) is Entry and (entry.type == "exclude" or hasattr(entry, "stubs")):
+        elif type(entry) is Entry and (entry.type == "exclude" or b'"stubs":' in line):
             self._lost[number] = line
 
     def repeats(self, number: int, line: bytes, entry: Entry) -> None:

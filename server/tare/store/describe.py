@@ -69,7 +69,7 @@ def _event(entry: e.Entry) -> str:
         case e.Rewind():
             return f"went back to {entry.parent or 'the start'}"
         case e.Choice():
-            chosen = entry.model_dump(include={"model", "effort", "mode", "title"})
+            chosen = {it: getattr(entry, it) for it in ("model", "effort", "mode", "title")}
             return ", ".join(f"{name}: {value}" for name, value in chosen.items() if value)
         case e.Checkpoint():
             return f"changed {', '.join(change.path for change in entry.changes) or 'files'}"

@@ -9,8 +9,10 @@ import mmap
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+import msgspec
+from msgspec import Struct
 
 from tare.disk.writing import write_atomic
 from tare.schema.base import Json
@@ -40,8 +42,7 @@ class Listing(Json):
     origin: str = "new"
 
 
-@dataclass(frozen=True, slots=True)
-class Match:
+class Match(Struct, frozen=True):
     entry: Entry
     snippet: str
 
@@ -82,7 +83,7 @@ def _index(path: Path) -> Iterator[tuple[Listing, bytes | mmap.mmap]]:
     size, place = path.stat().st_size, path.with_suffix(".index")
     mapped = None
     with suppress(OSError, ValueError), place.open("rb") as file:
-        found = Listing.model_validate_json(file.readline())
+        found = msgspec.json.decode(file.readline(), type=Listing)
         if found.log_size == size:
             mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     if mapped is not None:
@@ -94,7 +95,7 @@ def _index(path: Path) -> Iterator[tuple[Listing, bytes | mmap.mmap]]:
     except TareError as error:
         yield Listing(log_size=size, title=one_line(str(error), 200)), b""
         return
-    data = b"".join([found.model_dump_json().encode(), b"\n", *rows])
+    data = b"".join([msgspec.json.encode(found), b"\n", *rows])
     with suppress(OSError):  # A read-only archive can still be searched.
         write_atomic(place, data, private=True, sync=False)
     yield found, data
@@ -135,7 +136,7 @@ def _squeezed(text: str) -> bytes:
 
 def _origin(path: Path, first_line: bytes, size: int) -> str:
     with suppress(ValueError):
-        header = Header.model_validate_json(first_line)
+        header = msgspec.json.decode(first_line, type=Header)
         if header.format <= FORMAT and size <= MAX_BYTES:
             return header.origin
     return Log.open(path).header.origin  # It says why, if the session cannot be opened.

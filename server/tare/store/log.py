@@ -6,15 +6,20 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
 
 from tare.disk.locks import held
 from tare.disk.writing import make_private, write_atomic
+from tare.schema.base import checked, parsed
 from tare.schema.entries import FORMAT, Entry, EntryT, Header, Snapshot, following
 from tare.schema.errors import TareError
 from tare.store.blobs import BlobFolder
 from tare.store.damage import Damage
-from tare.store.lines import decode, encode
+from tare.store.lines import decode, encode, fields_in
 from tare.store.shown import ShownIds
 
 MAX_BYTES = 2 << 30
@@ -52,7 +57,7 @@ class Log:
                     f"Session {path.stem} has format {fields['format']}, and this Tare reads up "
                     f"to {FORMAT}. Upgrade Tare to open it; the file was not touched."
                 )
-            log.header = Header.model_validate(fields)
+            log.header = parsed(Header, fields)
         except (ValueError, LookupError, TypeError):
             log.warnings.append("The session file's header is damaged; its entries were read.")
         log._read = len(first)
@@ -76,7 +81,7 @@ class Log:
     def saved(self) -> bool:
         return self._read > 0
 
-    def save(self, entries: Sequence[Entry] = ()) -> None:
+    def save(self, entries: Sequence[Entry | dict[str, Any]] = ()) -> None:
         """Create the file, with entries that already have their ids, parents and times."""
         lines = [encode(self.header), *(encode(entry, self.secrets) for entry in entries)]
         with self._writing():
@@ -84,6 +89,19 @@ class Log:
             write_atomic(self.path, b"".join(lines), private=True)
         self._read = len(lines[0])
         self.refresh()
+
+    def chained(self, entry_ids: Sequence[int]) -> list[dict[str, Any]]:
+        """Copies, each the parent of the next, that keep what this release cannot read."""
+        copies: list[dict[str, Any]] = []
+        if entry_ids:
+            with self.path.open("rb") as file:
+                for entry_id in entry_ids:
+                    file.seek(self.offsets[entry_id])
+                    copies.append(fields_in(file.readline()))
+            copies[0].pop("parent", None)
+        for parent, child in pairwise(copies):
+            child["parent"] = parent["id"]
+        return copies
 
     def refresh(self) -> bool:
         """Take in what any process has appended. Returns whether there was something."""
@@ -113,6 +131,7 @@ class Log:
         Unless told to `wait`, the system has it by then, so it survives Tare's end, and it reaches
         the disk a moment later.
         """
+        entry = checked(entry)
         if not self.saved:
             self.save()
         self.refresh()
@@ -124,7 +143,7 @@ class Log:
                 file.seek(-1, os.SEEK_END)
                 closing = b"" if file.read(1) == b"\n" else b"\n"  # Of a line that was torn.
                 placed = following(entry, self.entries[-1] if self.entries else None, time.time())
-                placed = placed.model_copy(update={"id": self._shown.id_for(entry, self._free)})
+                placed = replace(placed, id=self._shown.id_for(entry, self._free))
                 file.write(closing + encode(placed, self.secrets))
                 file.flush()
                 if wait:
@@ -189,7 +208,7 @@ class Log:
             self.warnings.append(
                 f"The parent of entry {entry.id} cannot be read; it now follows entry {previous}."
             )
-            entry = entry.model_copy(update={"parent": previous})
+            entry = replace(entry, parent=previous)
         self.offsets[entry.id] = self._read
         self._highest = max(self._highest, entry.id)
         self.entries.append(entry)

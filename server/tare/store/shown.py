@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tare.disk.writing import write_atomic
 from tare.schema.entries import Entry, Snapshot
 
@@ -27,13 +29,13 @@ class ShownIds:
             if saved:
                 with suppress(OSError):
                     write_atomic(self._path, json.dumps(noted).encode(), private=True, sync=False)
-        return snapshot.model_copy(update={"id": self._id})
+        return replace(snapshot, id=self._id)
 
     def arranged(self, snapshot: Snapshot, free: int) -> Snapshot:
         """What was shown keeps its place, and what is new follows it."""
         places = {key: at for at, key in enumerate(self._noted(free))}
         ordered = sorted(snapshot.sources, key=lambda it: places.get(it.key, len(places)))
-        return snapshot.model_copy(update={"sources": tuple(ordered)})
+        return replace(snapshot, sources=tuple(ordered))
 
     def id_for(self, entry: Entry, free: int) -> int:
         """Any entry but the one that was shown leaves its id unused."""

@@ -1,15 +1,13 @@
 """The words in a line of a session file, read several times quicker than its whole entry."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
-from typing import Any
+from typing import TypedDict
 
-from pydantic import TypeAdapter
-from typing_extensions import TypedDict
+import msgspec
 
 from tare.schema.errors import TareError
 from tare.store.blobs import BlobFolder
+from tare.store.lines import fields_in
 
 
 class _Part(TypedDict, total=False):
@@ -31,16 +29,21 @@ class _Line(TypedDict, total=False):
     outcome: _Part
 
 
-@cache
-def _parser() -> Callable[[bytes], Any]:
-    return TypeAdapter(_Line).validator.validate_json
+_DECODER = msgspec.json.Decoder(_Line)
+
+
+def _fields(line: bytes) -> _Line:
+    try:
+        return _DECODER.decode(line)
+    except ValueError:
+        return msgspec.convert(fields_in(line), _Line)
 
 
 def skim(line: bytes, blobs: BlobFolder) -> tuple[str, str]:
     """The entry's type and what it said, with a cut output whole. Empty for a damaged line."""
     try:
-        fields: _Line = _parser()(line)
-    except ValueError:
+        fields = _fields(line)
+    except (ValueError, RecursionError):
         return "", ""
     kind = fields.get("type", "")
     if outcome := fields.get("outcome"):

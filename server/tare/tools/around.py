@@ -1,8 +1,10 @@
 """What the user's rules and hooks have to say before and after one tool call."""
 
 import asyncio
-from dataclasses import dataclass, replace
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from tare.schema.entries import Outcome
 from tare.schema.errors import TareError
@@ -18,8 +20,7 @@ from tare.tools.permissions.questions import ask
 from tare.tools.tool import Action, CallScope, Tool
 
 
-@dataclass(frozen=True, slots=True)
-class Cleared:
+class Cleared(Struct, frozen=True):
     action: Action
     calls: list[ClaudeCall]
     allowed: bool
@@ -44,7 +45,7 @@ async def clear(
         raise TareError("Not done: a hook of the user's rewrites this. Make one change a call.")
     if updated := changed and changed[0]:
         if not isinstance(arguments, dict):
-            ours = set(type(arguments).model_fields)
+            ours = set(arguments.__struct_fields__)
             given, updated = given_in(arguments), in_our_words(name, updated, ours)
             if name == "edit":  # The hook was shown the one replacement in the list.
                 given |= next(iter(given.pop("edits", ())), {})

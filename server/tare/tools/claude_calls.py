@@ -1,11 +1,11 @@
 """A tool call as Claude Code would have made it, which is what hooks and rules are written for."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from msgspec import Struct, to_builtins
 
+from tare.tools.arguments import ToolArguments
 from tare.tools.needs import Need, ToChange, ToRead, ToRun
 from tare.workspace.files import resolve
 
@@ -30,8 +30,7 @@ _ARGUMENTS: dict[str, dict[str, str | None]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class ClaudeCall:
+class ClaudeCall(Struct, frozen=True):
     names: tuple[str, ...]
     """Its name there first, and Tare's last."""
     input: dict[str, Any]
@@ -73,8 +72,9 @@ def as_claude_calls(root: Path, tool: str, arguments: Any, need: Need | None) ->
     return [ClaudeCall((*_NAMES.get(tool, ()), tool), theirs, paths, command)]
 
 
-def given_in(arguments: BaseModel) -> dict[str, Any]:
-    return arguments.model_dump(mode="json", exclude_unset=True)
+def given_in(arguments: ToolArguments) -> dict[str, Any]:
+    """Those that differ from their defaults."""
+    return dict(to_builtins(arguments))
 
 
 def _both(root: Path, name: str) -> tuple[Path, ...]:

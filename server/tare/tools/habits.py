@@ -9,6 +9,7 @@ import shlex
 from collections.abc import Callable
 from typing import Any
 
+from tare.schema.arguments import parse_arguments
 from tare.schema.errors import TareError
 
 Meaning = str | Callable[[Any], dict[str, Any]]
@@ -29,6 +30,17 @@ def _each(name: str, table: dict[str, Meaning]) -> Meaning:
         return {name: [_translated(table, item) for item in listed]}
 
     return meant
+
+
+def _as_text(name: str) -> Meaning:
+    return lambda it: {name: str(it) if type(it) in (int, float) else it}
+
+
+def _written_out(arguments: str) -> dict[str, Any]:
+    try:
+        return {"arguments": parse_arguments(arguments)}
+    except ValueError as error:
+        raise TareError(f"{error}.") from None
 
 
 def _command(words: str | list[str]) -> dict[str, Any]:
@@ -111,6 +123,9 @@ _HABITS: dict[str, dict[str, Meaning]] = {
     "todo": dict.fromkeys(("items", "todos", "plan"), _each("items", _ITEM)),
     "delegate": {"prompt": "task", "subagent_type": "agent"},
     "skill": {"skill": "name"},
+    "recall": {"id": _as_text("id"), "query": _as_text("query")},
+    "load_tools": {"name": lambda it: {"name": re.findall(r"[\w-]+", it)}},
+    "call_tool": {"arguments": _written_out},
 }
 
 

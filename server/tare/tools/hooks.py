@@ -7,9 +7,10 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct, field
 
 from tare.schema.customs import Hook
 from tare.schema.errors import TareError, explain
@@ -22,8 +23,7 @@ _MOST_BYTES = 1_000_000
 _PLAIN_OUTPUT_COUNTS = ("UserPromptSubmit", "SessionStart")
 
 
-@dataclass(slots=True)
-class Answer:
+class Answer(Struct):
     blocks: list[str] = field(default_factory=list)
     """The reasons of those that object."""
     decisions: set[str] = field(default_factory=set)
@@ -35,8 +35,7 @@ class Answer:
         return head_and_tail("\n".join(self.blocks), MOST_CHARACTERS)
 
 
-@dataclass(frozen=True, slots=True)
-class Hooks:
+class Hooks(Struct, frozen=True):
     hooks: Sequence[Hook]
     root: Path
     common: dict[str, Any]

@@ -1,16 +1,16 @@
 """What a tool call can need. The tool states it, and the pipeline asks the user for it."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
+
+from msgspec import Struct
 
 from tare.schema.entries import Confinement
 from tare.workspace.files import resolve
 from tare.workspace.nearest import lookalike
 
 
-@dataclass(frozen=True, slots=True)
-class ToRead:
+class ToRead(Struct, frozen=True):
     name: str
     """As the model gave it."""
     path: Path
@@ -24,8 +24,7 @@ class ToRead:
         return cls(name, path)
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(Struct, frozen=True):
     name: str
     path: Path
     diff: str
@@ -35,14 +34,12 @@ class Change:
     """None for a file that is deleted."""
 
 
-@dataclass(frozen=True, slots=True)
-class ToChange:
+class ToChange(Struct, frozen=True):
     changes: tuple[Change, ...]
     """None is made unless all are allowed."""
 
 
-@dataclass(slots=True)
-class ToRun:
+class ToRun(Struct):
     command: str
     unsandboxed: bool = False
     reason: str = ""
@@ -50,8 +47,7 @@ class ToRun:
     """Where it runs. Permitting it sets this."""
 
 
-@dataclass(frozen=True, slots=True)
-class ToCall:
+class ToCall(Struct, frozen=True):
     """A tool of an MCP server."""
 
     arguments: dict[str, Any]
@@ -59,8 +55,7 @@ class ToCall:
     """The server's claim, so the user is still asked."""
 
 
-@dataclass(frozen=True, slots=True)
-class ToRemember:
+class ToRemember(Struct, frozen=True):
     kind: str
     text: str
 

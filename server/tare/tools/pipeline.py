@@ -1,7 +1,6 @@
 """The steps that every tool call goes through: parse, hooks, permit, run, mask, shorten, log."""
 
 import asyncio
-import dataclasses
 import logging
 import re
 import traceback
@@ -9,7 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from pydantic import BaseModel
+from msgspec.structs import replace
 
 from tare.policy.shortening import long_for, recall_id, shortened
 from tare.schema.arguments import parse_arguments
@@ -18,6 +17,7 @@ from tare.schema.errors import TareError, explain
 from tare.schema.redaction import real_keys, redact
 from tare.schema.text import head_and_tail, well_formed
 from tare.tools import around
+from tare.tools.arguments import ToolArguments
 from tare.tools.hooks import Hooks
 from tare.tools.needs import Need, ToChange, ToRun
 from tare.tools.permissions.asking import permit
@@ -61,7 +61,7 @@ async def run_tool(
         if scope.rules or hooks:
             cleared = await around.clear(tool, parsed, action, scope, hooks)
             action = cleared.action
-            scope = dataclasses.replace(scope, allowed=cleared.allowed)
+            scope = replace(scope, allowed=cleared.allowed)
         await permit(scope, tool.spec.name, action.need)
         if action.before:
             await action.before()
@@ -106,7 +106,7 @@ def _learn_secrets(root: Path, tool: Tool, arguments: str) -> None:
 
 def _masking(given: CallScope) -> CallScope:
     keys = real_keys(given.secrets)
-    scope = dataclasses.replace(
+    scope: CallScope = replace(
         given,
         keys=keys,
         secrets=keys | known_secrets(given.root).values(),
@@ -122,9 +122,11 @@ def _parse(tool: Tool, arguments: str, scope: CallScope) -> Any:
     except ValueError as error:
         raise TareError(f"{error}. {usage(tool.spec)}") from None
     parsed = tool.parse(given)
-    if isinstance(parsed, BaseModel) and (lead := _TEMP.match(getattr(parsed, "path", None) or "")):
+    if isinstance(parsed, ToolArguments) and (
+        lead := _TEMP.match(getattr(parsed, "path", None) or "")
+    ):
         path = f"{scope.grants.sandbox.temp}{lead.string[lead.end() :]}"
-        return parsed.model_copy(update={"path": path})
+        return replace(parsed, path=path)
     return parsed
 
 
@@ -146,7 +148,7 @@ def _mask_and_shorten(outcome: Outcome, scope: CallScope, limit: int) -> Outcome
             text = head_and_tail(text, limit, f"the rest could not be stored: {explain(error)}")
     diff = outcome.diff and head_and_tail(_mask(outcome.diff, scope), _MAX_DIFF)
     text = text if text.strip() else "(no output)"
-    return outcome.model_copy(update={"text": text, "whole": whole, "diff": diff})
+    return replace(outcome, text=text, whole=whole, diff=diff)
 
 
 def _mask(text: str, scope: CallScope) -> str:

@@ -2,26 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from msgspec import Struct, field
 
+from tare.schema.base import parsed
 from tare.schema.config import Config
 from tare.schema.customs import Rule
 from tare.schema.entries import Confinement, Effect, Mode, Outcome, ToolSpec
 from tare.schema.errors import TareError
 from tare.schema.ports import Approver, Blobs, Editor, StandIn
+from tare.schema.text import one_line
+from tare.tools.arguments import ToolArguments, schema_of
 from tare.tools.habits import in_our_words
 from tare.tools.needs import Need
 from tare.tools.sandbox import Sandbox
 from tare.workspace.secrets.known import known_secrets
 
 
-@dataclass(slots=True)
-class Grants:
+class Grants(Struct):
     """What the user has allowed for the rest of a session."""
 
     edits: bool = False
@@ -32,7 +33,7 @@ class Grants:
     paths: set[Path] = field(default_factory=set)
     """Guarded files and folders that may be read."""
     tools: set[str] = field(default_factory=set)
-    sandbox: Sandbox = field(default_factory=Sandbox, compare=False)
+    sandbox: Sandbox = field(default_factory=Sandbox)
     """Where commands run that nobody allowed. This and the rest outlast a change of mode."""
     stand_in: StandIn | None = None
     """What answers when nobody is there to be asked."""
@@ -45,8 +46,7 @@ class Grants:
         return self.stand_in is not None and self.stand_in.yes
 
 
-@dataclass(frozen=True, slots=True)
-class CallScope:
+class CallScope(Struct, frozen=True):
     """What one tool call may see and use."""
 
     root: Path
@@ -88,8 +88,7 @@ class CallScope:
         return known_secrets(self.root).values(self.approved) | self.keys
 
 
-@dataclass(frozen=True, slots=True)
-class Action:
+class Action(Struct, frozen=True):
     """A call that is ready to run, once the user allows what it needs."""
 
     need: Need | None
@@ -116,13 +115,7 @@ class Tool(Protocol):
         """Changes nothing and reveals nothing, as the user has not been asked yet."""
 
 
-class ToolArguments(BaseModel):
-    """A base for a tool's arguments. An unknown one is refused, as it is usually a misspelling."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
-
-ArgumentsT = TypeVar("ArgumentsT", bound=BaseModel)
+ArgumentsT = TypeVar("ArgumentsT", bound=ToolArguments)
 
 
 class TypedTool(ABC, Generic[ArgumentsT]):
@@ -135,9 +128,7 @@ class TypedTool(ABC, Generic[ArgumentsT]):
 
     @cached_property
     def spec(self) -> ToolSpec:
-        schema = self.Arguments.model_json_schema()
-        schema.pop("description", None)
-        parameters = _compact(schema, schema.get("$defs", {}))
+        parameters = schema_of(self.Arguments)
         return ToolSpec(name=self.name, description=self.description, parameters=parameters)
 
     def read_only(self, arguments: dict[str, Any]) -> bool:
@@ -150,15 +141,12 @@ class TypedTool(ABC, Generic[ArgumentsT]):
         return self.effect == "read"
 
     def parse(self, arguments: dict[str, Any]) -> ArgumentsT:
-        given = in_our_words(self.name, arguments, set(self.Arguments.model_fields))
+        given = in_our_words(self.name, arguments, set(self.Arguments.__struct_fields__))
         try:
-            return self.Arguments.model_validate(given)
-        except ValidationError as error:
-            faults = "; ".join(
-                f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
-                for fault in error.errors()[:5]
-            )
-            raise TareError(f"Invalid arguments. {faults}. {usage(self.spec)}") from None
+            return parsed(self.Arguments, given)
+        except ValueError as error:
+            fault = one_line(str(error).replace("`$.", "`"), 300)
+            raise TareError(f"Invalid arguments. {fault}. {usage(self.spec)}") from None
 
     @abstractmethod
     async def prepare(self, arguments: ArgumentsT, scope: CallScope) -> Action: ...
@@ -179,27 +167,3 @@ def usage(spec: ToolSpec) -> str:
     required = spec.parameters.get("required", ())
     names = [name + "?" * (name not in required) for name in spec.parameters.get("properties", ())]
     return f"Call {spec.name} with a JSON object: {{{', '.join(names)}}}."
-
-
-def _compact(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
-    """Keep only what a model needs, since every request carries it. Validation has the rest."""
-    if "$ref" in schema:
-        rest = {key: value for key, value in schema.items() if key != "$ref"}
-        return _compact(definitions[schema["$ref"].rpartition("/")[2]] | rest, definitions)
-    choices = [choice for choice in schema.get("anyOf", ()) if choice != {"type": "null"}]
-    if len(choices) == 1:
-        rest = {key: value for key, value in schema.items() if key != "anyOf"}
-        return _compact(choices[0] | rest, definitions)
-    kept = {key: value for key, value in schema.items() if key in ("type", "description", "enum")}
-    if "const" in schema:
-        kept["enum"] = [schema["const"]]
-    if choices:
-        kept["anyOf"] = [_compact(choice, definitions) for choice in choices]
-    if "items" in schema:
-        kept["items"] = _compact(schema["items"], definitions)
-    if "properties" in schema:
-        properties = schema["properties"].items()
-        kept["properties"] = {name: _compact(value, definitions) for name, value in properties}
-    if "required" in schema:
-        kept["required"] = schema["required"]
-    return kept

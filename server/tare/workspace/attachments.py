@@ -6,6 +6,8 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tare.schema.entries import Attachment, FileCopy
 from tare.schema.errors import TareError
 from tare.schema.ports import Blobs, Editor
@@ -109,7 +111,7 @@ def active_file(
             where += f" The selection is not attached: {error}"
         else:
             text = f"{where} Selected:\n{shown.text}"
-            return shown.model_copy(update={"kind": "selection", "text": text})
+            return replace(shown, kind="selection", text=text)
     return Attachment(kind="selection", label=label, text=where)
 
 

@@ -3,9 +3,10 @@
 import re
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+
+from msgspec import Struct
 
 from tare.workspace.listing import list_files
 from tare.workspace.secrets import is_secret
@@ -14,8 +15,7 @@ _MAX_FILES = 200_000
 _MAX_QUERY = 200
 
 
-@dataclass(frozen=True, slots=True)
-class _Listing:
+class _Listing(Struct, frozen=True):
     expires: float
     paths: list[str]
     """Files and folders, the shallowest and shortest first."""

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 _CODE_OR_MENTION = re.compile(
     r"""
@@ -22,8 +23,7 @@ _LIKE_A_FILE = re.compile(
 _TRAILING = re.compile(r"""(['’]s|[.,;:!?)\]}>"'”’*…])$""")
 
 
-@dataclass(frozen=True, slots=True)
-class Mention:
+class Mention(Struct, frozen=True):
     path: str
     start: int | None = None
     end: int | None = None

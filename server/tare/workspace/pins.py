@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tare.schema.entries import FileCopy, Source
 from tare.schema.errors import TareError
 from tare.schema.ports import Blobs, Editor
@@ -43,12 +45,12 @@ def follow(root: Path, editor: Editor, blobs: Blobs, pinned: Source) -> Source |
         absent = {
             "text": f"The pin {pinned.label} shows nothing for now: {error}",
             "note": None,
-            "file": pinned.file.model_copy(update={"digest": None}),
+            "file": replace(pinned.file, digest=None),
         }
-        return None if absent["text"] == pinned.text else pinned.model_copy(update=absent)
+        return None if absent["text"] == pinned.text else replace(pinned, **absent)
     if new.text == pinned.text:
         return None
-    return new.model_copy(update={"note": _note(pinned, new)})
+    return replace(new, note=_note(pinned, new))
 
 
 def _read_again(root: Path, editor: Editor, path: str) -> str:

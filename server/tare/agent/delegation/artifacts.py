@@ -3,14 +3,16 @@
 from abc import abstractmethod
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveInt, StringConstraints
+from msgspec import Meta
 
 from tare.agent.delegation.task import Returns
+from tare.schema.base import PositiveInt
 from tare.schema.entries import Outcome
-from tare.tools.tool import CallScope, FreeTool, ToolArguments
+from tare.tools.arguments import ToolArguments
+from tare.tools.tool import CallScope, FreeTool
 
 FailureKind = Literal["too_hard", "blocked", "limit", "invalid", "provider", "refusal"]
-_Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300)]
+_Line = Annotated[str, Meta(pattern=r"\S", max_length=300)]
 
 
 class Artifact(ToolArguments):
@@ -19,52 +21,58 @@ class Artifact(ToolArguments):
 
 
 class Answer(Artifact):
-    answer: str = Field(min_length=1, max_length=4000, description="At most 4,000 characters")
+    answer: Annotated[
+        str, Meta(min_length=1, max_length=4000, description="At most 4,000 characters")
+    ]
 
     def __str__(self) -> str:
         return self.answer
 
 
 class Claim(ToolArguments):
-    claim: _Line = Field(description="At most 300 characters")
+    claim: Annotated[_Line, Meta(description="At most 300 characters")]
     file: _Line
     line: PositiveInt
 
     def __str__(self) -> str:
-        return f"- {self.file}:{self.line}: {self.claim}"
+        return f"- {self.file.strip()}:{self.line}: {self.claim.strip()}"
 
 
 class Claims(Artifact):
-    claims: list[Claim] = Field(max_length=30, description="At most 30")
+    claims: Annotated[list[Claim], Meta(max_length=30, description="At most 30")]
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.claims)) or "No claims."
 
 
 class Status(Artifact):
-    status: _Line = Field(description="One line of at most 300 characters")
+    status: Annotated[_Line, Meta(description="One line of at most 300 characters")]
 
     def __str__(self) -> str:
         return " ".join(self.status.split())
 
 
 class Episode(Artifact):
-    episode: str = Field(
-        min_length=1,
-        max_length=6000,
-        description="What was done, found and left, in at most 6,000 characters",
-    )
+    episode: Annotated[
+        str,
+        Meta(
+            min_length=1,
+            max_length=6000,
+            description="What was done, found and left, in at most 6,000 characters",
+        ),
+    ]
 
     def __str__(self) -> str:
         return self.episode
 
 
 class GaveUp(Artifact):
-    kind: Literal["too_hard", "blocked"] = Field(
-        description="blocked: no model could do it, as something is missing or was refused"
-    )
-    tried: str = Field(max_length=1500)
-    known: str = Field(max_length=1500)
+    kind: Annotated[
+        Literal["too_hard", "blocked"],
+        Meta(description="blocked: no model could do it, as something is missing or was refused"),
+    ]
+    tried: Annotated[str, Meta(max_length=1500)]
+    known: Annotated[str, Meta(max_length=1500)]
 
     def __str__(self) -> str:
         return str(Failure(kind=self.kind, tried=self.tried, known=self.known))
@@ -72,8 +80,8 @@ class GaveUp(Artifact):
 
 class Failure(Artifact):
     kind: FailureKind
-    tried: str = Field(max_length=2000)
-    known: str = Field(max_length=2000)
+    tried: Annotated[str, Meta(max_length=2000)]
+    known: Annotated[str, Meta(max_length=2000)]
 
     def __str__(self) -> str:
         return f"Failure: {self.kind}\nTried: {self.tried}\nKnown: {self.known}"

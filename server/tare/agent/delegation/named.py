@@ -1,8 +1,9 @@
 """Holds a sub-agent to what its file says."""
 
 import shlex
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from tare.agent.agent import Agent
 from tare.agent.delegation.task import DelegateArguments
@@ -69,8 +70,7 @@ def allowed_tools(named: NamedAgent | None, tools: list[Tool]) -> list[Tool]:
     return [_HeldShell(tool, named) if tool.spec.name == "bash" else tool for tool in kept]
 
 
-@dataclass(frozen=True, slots=True)
-class _HeldShell:
+class _HeldShell(Struct, frozen=True):
     """`bash`, for the commands that the agent's file leaves it."""
 
     shell: Tool

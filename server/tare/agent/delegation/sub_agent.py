@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import partial
 
-from pydantic import ValidationError
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from tare.agent.agent import Agent
 from tare.agent.attaching import attached, is_free
@@ -43,6 +44,7 @@ from tare.runtime.events import CallMoved, Event
 from tare.runtime.session import Session
 from tare.runtime.setup import Setup
 from tare.schema import entries as e
+from tare.schema.base import parsed
 from tare.schema.errors import TareError
 from tare.schema.events import ProviderError
 from tare.schema.text import head_and_tail, one_line
@@ -54,8 +56,7 @@ from tare.workspace.mentions import Mention
 CALLS = 40
 
 
-@dataclass(frozen=True, slots=True)
-class _Run:
+class _Run(Struct, frozen=True):
     child: Agent
     artifact: Artifact
     tokens: int
@@ -187,7 +188,7 @@ async def _run(child: Agent, finish: HandBack, quit: HandBack) -> Artifact:
         if finish.artifact:
             return finish.artifact
         if isinstance(quit.artifact, GaveUp):
-            return Failure(**quit.artifact.model_dump())
+            return Failure(**asdict(quit.artifact))
         if stop != "endTurn":
             return await _failure(child, "refusal" if stop == "refusal" else "limit")
         last = next(it for it in reversed(child.session.log.entries) if isinstance(it, e.Reply))
@@ -202,13 +203,11 @@ async def _run(child: Agent, finish: HandBack, quit: HandBack) -> Artifact:
 
 def _from_words(words: str, wanted: type[Artifact]) -> Artifact | None:
     """Models often just say their result. It passes the same validation as a call to finish."""
-    try:
-        return wanted.model_validate_json(words)
-    except ValidationError:
-        try:
-            return wanted.model_validate({next(iter(wanted.model_fields)): words})
-        except ValidationError:
-            return None
+    with suppress(ValueError):
+        return msgspec.json.decode(words, type=wanted, strict=False)
+    with suppress(ValueError):
+        return parsed(wanted, {wanted.__struct_fields__[0]: words})
+    return None
 
 
 async def _failure(child: Agent, kind: FailureKind, cause: str = "") -> Failure:

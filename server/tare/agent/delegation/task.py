@@ -1,17 +1,17 @@
 """What a sub-agent is asked to do."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from msgspec import Meta
 
-from tare.tools.tool import ToolArguments
+from tare.tools.arguments import ToolArguments
 
 Returns = Literal["answer", "claims", "status", "episode"]
 
 
 class DelegateArguments(ToolArguments):
-    task: str = Field(min_length=1)
+    task: Annotated[str, Meta(min_length=1)]
     returns: Returns = "answer"
-    files: list[str] = Field(default_factory=list, max_length=20)
+    files: Annotated[tuple[str, ...], Meta(max_length=20)] = ()
     write: bool | None = None
     agent: str = ""

@@ -10,8 +10,9 @@ from tare.schema.entries import Choice, Outcome, Snapshot
 from tare.schema.errors import TareError
 from tare.schema.ports import Approval, Option
 from tare.schema.redaction import redact
+from tare.tools.arguments import ToolArguments
 from tare.tools.needs import ToRemember
-from tare.tools.tool import Action, CallScope, FreeTool, ToolArguments, TypedTool
+from tare.tools.tool import Action, CallScope, FreeTool, TypedTool
 from tare.workspace.instructions import memory, skills
 
 

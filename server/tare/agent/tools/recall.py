@@ -2,9 +2,8 @@
 
 import asyncio
 import re
-from dataclasses import dataclass
 
-from pydantic import ConfigDict
+from msgspec import Struct
 
 from tare.agent.next_request import NextRequest
 from tare.context.blocks import Block
@@ -16,7 +15,8 @@ from tare.schema.entries import Outcome
 from tare.schema.errors import TareError
 from tare.schema.ports import Blobs
 from tare.schema.text import one_line
-from tare.tools.tool import CallScope, FreeTool, ToolArguments
+from tare.tools.arguments import ToolArguments
+from tare.tools.tool import CallScope, FreeTool
 
 _EARLIER = "^"
 _MOST_MATCHES = 40
@@ -24,8 +24,6 @@ _MATCHES_IN_A_BLOCK = 8
 
 
 class RecallArguments(ToolArguments):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
     id: str | None = None
     query: str | None = None
     offset: int = 0
@@ -68,8 +66,7 @@ class Recall(FreeTool[RecallArguments]):
         return await asyncio.to_thread(_fetch, *found[0], max(0, arguments.offset), scope)
 
 
-@dataclass(frozen=True, slots=True)
-class _Shelf:
+class _Shelf(Struct, frozen=True):
     """One session's history."""
 
     context: Context

@@ -11,6 +11,7 @@ from rich.console import RenderableType
 from tare.cli.chat.panel import Panel, Show, following
 from tare.cli.views import inspector as views
 from tare.cli.views.screen import Hints, Screen, clipped, plain
+from tare.schema.base import parsed
 from tare.schema.errors import TareError
 from tare.service import chat, forecasts, inspecting, selection
 from tare.service.app import App
@@ -94,9 +95,7 @@ class ContextPanel(Panel):
         """A group is left out while any of it can be, and otherwise brought back."""
         session = self._session.session_id
         if isinstance(line, _Group) and line.key.startswith("server"):
-            return Change.model_validate(
-                {"session_id": session, line.total.toggle: [line.total.id]}
-            )
+            return parsed(Change, {"sessionId": session, line.total.toggle: [line.total.id]})
         rows = [line] if isinstance(line, Row) else line.rows * line.key.startswith("by ")
         rows = [row for row in rows if row.toggle_label]
         out = tuple(row.id for row in rows if row.toggle == "exclude")

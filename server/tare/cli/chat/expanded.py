@@ -2,6 +2,7 @@
 
 import sys
 
+from msgspec.structs import replace
 from rich.console import RenderableType
 from rich.text import Text
 
@@ -83,12 +84,12 @@ class Expanded(Reader):
         return views.item_view(self._whole(item), whole=True)
 
     def _whole(self, item: Item) -> Item:
-        return item.model_copy(update={"text": self._uncut.get(item.id, item.text)})
+        return replace(item, text=self._uncut.get(item.id, item.text))
 
     def _present(self) -> list[RenderableType]:
         found: list[RenderableType] = []
         for item in self._scroll.tails.values():
-            latest = item.model_copy(update={"text": item.text[-_LIVE_CHARACTERS:]})
+            latest = replace(item, text=item.text[-_LIVE_CHARACTERS:])
             found += [Text(), views.item_view(latest, whole=True)]
         if now := self._scroll.status:
             found += [Text(), status.notices(status.holding(now), brief=False)]

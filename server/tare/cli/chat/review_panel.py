@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+from msgspec.structs import asdict
 from rich.text import Text
 
 from tare.cli.chat.panel import Panel, following
@@ -56,7 +57,7 @@ class ReviewPanel(Panel):
         if not self._review.files:
             self._file, self._inside = None, False
             return
-        wanted = ChangedFileRef(**dict(self._ref), path=self._review.files[at].path)
+        wanted = ChangedFileRef(**asdict(self._ref), path=self._review.files[at].path)
         self._file = await reviewing.show_file(self._app, wanted)
         if at != self._at:
             self._at, self._hunk, self._top = at, 0, 0
@@ -88,9 +89,9 @@ class ReviewPanel(Panel):
         assert self._file
         path, hunk = self._file.file.path, self._file.hunks[self._hunk]
         targets = [
-            (Reviewed(**dict(self._ref)), "every change that is not kept"),
-            (Reviewed(**dict(self._ref), path=path), f"the changes to {path}"),
-            (Reviewed(**dict(self._ref), path=path, hunk=hunk.id), f"{hunk.title} in {path}"),
+            (Reviewed(**asdict(self._ref)), "every change that is not kept"),
+            (Reviewed(**asdict(self._ref), path=path), f"the changes to {path}"),
+            (Reviewed(**asdict(self._ref), path=path, hunk=hunk.id), f"{hunk.title} in {path}"),
         ]
         return targets[self._inside + key.islower()]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
 from rich.console import Group, RenderableType
 from rich.text import Text
 
@@ -123,7 +124,7 @@ class Scroll:
         if stream := self._streams.get(news.item_id):
             stream.rest += news.text
         elif item := self.tails.get(news.item_id):
-            self.tails[item.id] = item.model_copy(update={"text": item.text + news.text})
+            self.tails[item.id] = replace(item, text=item.text + news.text)
 
     def change(self, news: TranscriptChanged) -> None:
         ended = {name: self._streams.pop(name) for name in news.removed if name in self._streams}

@@ -1,7 +1,9 @@
 """What a change of the context, or of the model, would free, save and cost."""
 
 import math
-from dataclasses import dataclass
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from tare.context import assembly
 from tare.context.context import Context
@@ -15,8 +17,7 @@ _SOON = 20
 _TOO_LATE = 100
 
 
-@dataclass(frozen=True, slots=True)
-class Forecast:
+class Forecast(Struct, frozen=True):
     """Over n calls the change saves n × `saved_per_call` − `rewrite_cost`, in input dollars."""
 
     tokens_freed: int
@@ -90,7 +91,7 @@ def remade(context: Context) -> Context:
     if old is None or not context.withdrawn:
         return context
     anew = {"preface": f"{old.preface}.", "sources": (), "omitted": ()}
-    return assembly.after(context, old.model_copy(update=anew))
+    return assembly.after(context, replace(old, **anew))
 
 
 def _costs(context: Context, now: float) -> tuple[float, float] | None:

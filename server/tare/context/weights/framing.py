@@ -1,16 +1,17 @@
 """The tokens that a provider puts around a block's text. docs/weights.md gives their source."""
 
 import json
-from dataclasses import dataclass, replace
 from typing import Any
+
+from msgspec import Struct, to_builtins
+from msgspec.structs import replace
 
 from tare.context.blocks import Content, LoggedBlock
 from tare.schema.entries import Image, Reply, ToolCall
 from tare.schema.prompt import CallPiece, ResultPiece, TextPiece
 
 
-@dataclass(frozen=True, slots=True)
-class Framing:
+class Framing(Struct, frozen=True):
     message: int = 5
     reasoning: int = 4
     tool: int = 8
@@ -31,7 +32,7 @@ class Framing:
         if logged.source and (tool := logged.source.tool):
             if self.declares_tools:
                 return f"// {tool.description}\ntype {tool.name} = {_declared(tool.parameters)}"
-            return json.dumps(tool.model_dump(), ensure_ascii=False)
+            return json.dumps(to_builtins(tool), ensure_ascii=False)
         if not isinstance(piece, CallPiece):
             return content.text
         if self.argument is None:

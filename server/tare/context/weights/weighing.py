@@ -1,9 +1,10 @@
 """What each block weighs. docs/weights.md describes the method."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import accumulate, islice, takewhile
 from operator import attrgetter
+
+from msgspec.structs import replace
 
 from tare.context.blocks import Block, Measure
 from tare.context.context import Context

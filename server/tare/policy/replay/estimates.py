@@ -1,8 +1,9 @@
 """Each past call as Tare would have estimated it, without sight of its own or any later usage."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
+
+from msgspec import Struct
 
 from tare.context.assembly import blank, extend
 from tare.context.context import Context
@@ -16,8 +17,7 @@ from tare.schema.models import Profile
 _APPENDED = (e.UserMessage, e.Note, e.Reply, e.Result, e.Notice, e.Spend)
 
 
-@dataclass(frozen=True)
-class CallEstimate:
+class CallEstimate(Struct, frozen=True, dict=True):
     reply: e.Reply
     estimated: int
     """The context's blocks and the unlogged one."""
@@ -25,7 +25,7 @@ class CallEstimate:
     """What an imported agent sent and did not log; 0 for Tare's own calls."""
     sized: bool
     """This call's own usage sized the unlogged block, so its estimate proves nothing."""
-    _assemble: Callable[[e.Reply], Context] = field(repr=False)
+    _assemble: Callable[[e.Reply], Context]
 
     @cached_property
     def context(self) -> Context:
@@ -41,11 +41,11 @@ def estimate_calls(
     An imported call is assembled as recorded, whatever the scale says.
     """
 
-    latest: dict[tuple[str, bool], Context] = {}
+    latest: dict[tuple[Profile, bool], Context] = {}
 
     def request(reply: e.Reply) -> Context:
         scale = scale_for(reply.call.profile)
-        key = scale.facts.profile.model_dump_json(), reply.call.imported
+        key = scale.facts.profile, reply.call.imported
         earlier = latest.get(key) or blank(scale, as_recorded=reply.call.imported)
         if earlier.seen <= reply.call.seen:
             between = (

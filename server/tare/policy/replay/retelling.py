@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from msgspec.structs import replace
+
 from tare.context.history import History
 from tare.schema import entries as e
 
@@ -26,7 +28,7 @@ class Retelling:
             while parent in self._followers:
                 parent = self._followers[parent]
             place = {"id": new, "parent": parent}
-            copies.append(entry.model_copy(update=place | self._references(entry)))
+            copies.append(replace(entry, **place | self._references(entry)))
         if copies:
             self.history = self.history.plus(copies)
 
@@ -52,7 +54,7 @@ class Retelling:
         match entry:
             case e.Result():
                 quotes = {"quotes": tuple(map(block, entry.outcome.quotes))}
-                outcome = entry.outcome.model_copy(update=quotes)
+                outcome = replace(entry.outcome, **quotes)
                 return {"call": block(entry.call), "outcome": outcome}
             case e.Exclusion():
                 return {"stubs": {block(name): stub for name, stub in entry.stubs.items()}}

@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from math import inf
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from tare.context.assembly import blank, extend
 from tare.context.blocks import Block, LoggedBlock, Measure
@@ -32,8 +34,7 @@ _HEAD = LoggedBlock(
 _RECALL_OUTPUT_TOKENS = 60
 
 
-@dataclass(frozen=True, slots=True)
-class Policy:
+class Policy(Struct, frozen=True):
     scale_for: Callable[[str], Scale]
     prune: Pruner | None = None
     choose: Chooser | None = None
@@ -50,8 +51,7 @@ class Policy:
     """An imported command's output is shortened as Tare's own would have been."""
 
 
-@dataclass(slots=True)
-class Run:
+class Run(Struct):
     input_cost: float | None = 0
     """Dollars, with all that the policy spends; None if a model has no prices."""
     cost: float | None = 0
@@ -112,7 +112,7 @@ class _Simulation:
         if type(entry) is e.Prune:  # The policy makes its own.
             entry = e.Entry(id=entry.id, parent=entry.parent, time=entry.time, type="ignored")
         elif type(entry) is e.Reply:
-            entry = entry.model_copy(update={"call": self._call(entry)})
+            entry = replace(entry, call=self._call(entry))
         elif type(entry) is e.Result:
             outcome = entry.outcome
             needed = {it.path for it in (outcome.file, *outcome.changes) if it} & self.lost_files
@@ -123,9 +123,7 @@ class _Simulation:
             if long and self.policy.shortens and not (outcome.whole or outcome.keep):
                 text = shortened(outcome.text, limit, str(entry.id))
                 self.wholes[text] = outcome.text
-                entry = entry.model_copy(
-                    update={"outcome": outcome.model_copy(update={"text": text})}
-                )
+                entry = replace(entry, outcome=replace(outcome, text=text))
         self.waiting.append(entry)
 
     def _call(self, reply: e.Reply) -> e.Call:
@@ -134,7 +132,7 @@ class _Simulation:
         model, route = call.profile.model, None
         if not (reply.usage or reply.parts):
             self._show(call.seen)
-            return call.model_copy(update={"seen": len(self.log.history.entries)})
+            return replace(call, seen=len(self.log.history.entries))
         self.wait(now)
         self._show(call.seen)
         if policy.choose:
@@ -151,7 +149,7 @@ class _Simulation:
                 context = self._context(model, reply)
         self._bill(context, now, reply.usage.output if reply.usage else 0)
         made = self._record(reply, context, now, route)
-        self.latest = reply.model_copy(update={"call": made}), context
+        self.latest = replace(reply, call=made), context
         return made
 
     def wait(self, until: float) -> None:
@@ -178,7 +176,7 @@ class _Simulation:
     ) -> e.Call:
         made = call_of(context, now, route)
         recorded = {"imported": reply.call.imported, "counted": reply.call.counted}
-        return made.model_copy(update=recorded)
+        return replace(made, **recorded)
 
     def _prepared(self, model: str, reply: e.Reply, now: float) -> Context:
         policy, context = self.policy, self._context(model, reply)
@@ -231,7 +229,7 @@ class _Simulation:
         now = call.started or 0
         self.run.missed += 1
         usage = billed(context.estimated, cached_tokens(context, now), context.facts)
-        self._spend(context, usage.model_copy(update={"output": _RECALL_OUTPUT_TOKENS}))
+        self._spend(context, replace(usage, output=_RECALL_OUTPUT_TOKENS))
         asks = tuple(
             e.ToolCall(call_id="", name="recall", arguments=json.dumps({"id": block.id}))
             for block in blocks

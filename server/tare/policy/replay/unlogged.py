@@ -1,10 +1,9 @@
 """The size of what an imported agent sent but did not log: its prompt, tools and reminders."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 
-@dataclass(slots=True)
-class UnloggedSize:
+class UnloggedSize(Struct):
     """Sized by one call, it then grows with each step at the mean rate of the calls so far."""
 
     first: int

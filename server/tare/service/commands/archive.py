@@ -2,7 +2,8 @@
 
 import asyncio
 import shlex
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from tare.schema.text import counted, one_line
 from tare.service import sessions

@@ -3,6 +3,8 @@
 import shlex
 from urllib.parse import unquote
 
+from msgspec.structs import replace
+
 from tare.schema.errors import TareError
 from tare.service import reviewing, rewinding
 from tare.service.commands.command import Typed, command
@@ -63,4 +65,4 @@ async def _parsed(typed: Typed) -> tuple[str, Reviewed]:
     if len(readings := dict.fromkeys([unquote(path), path, unquote(bare), bare])) > 1:
         names = {it.path for it in (await reviewing.list_files(typed.app, review)).files}
         path = next((it for it in readings if it in names), bare)
-    return verb, review.model_copy(update={"path": path or None})
+    return verb, replace(review, path=path or None)

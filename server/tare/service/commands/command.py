@@ -4,7 +4,8 @@ import os
 import shlex
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from tare.agent.agent import Agent
 from tare.runtime.session import Session
@@ -14,8 +15,7 @@ from tare.service.wire.base import SessionRef
 from tare.service.wire.chat import Menu, MenuItem, Sent
 
 
-@dataclass(frozen=True, slots=True)
-class Typed:
+class Typed(Struct, frozen=True):
     app: App
     agent: Agent
     command: "Command"
@@ -63,8 +63,7 @@ Handler = Callable[[Typed], Awaitable[Sent]]
 Completer = Callable[[App, str], list[str]]
 
 
-@dataclass(frozen=True, slots=True)
-class Command:
+class Command(Struct, frozen=True):
     name: str
     usage: str
     doc: str

@@ -9,6 +9,7 @@ from tare.agent import queue
 from tare.background import in_background
 from tare.context.exclusion import exclusion_of, inclusion_of
 from tare.policy.suggestions import suggest
+from tare.schema.base import parsed
 from tare.schema.entries import DamageSeen
 from tare.schema.text import counted, one_line
 from tare.service import billing, calls, compacting, inspecting, selection
@@ -62,7 +63,7 @@ async def forecast(typed: Typed) -> Sent:
         asked = {what: rest[0] if what == "model" else rest}
     else:
         asked = {"exclude": [what, *rest]}
-    change = Change.model_validate({"session_id": typed.session.id, **asked})
+    change = parsed(Change, {"sessionId": typed.session.id, **asked})
     return Sent(message=(await forecasts.forecast(typed.app, change)).text)
 
 

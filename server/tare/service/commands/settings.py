@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tare.config import settings as config
+from tare.schema.base import parsed
 from tare.schema.entries import Choice
 from tare.schema.errors import TareError
 from tare.schema.redaction import redact
@@ -117,5 +119,5 @@ async def choose(typed: Typed, setting: str, values: dict[str, str], now: str) -
         return menu(setting.capitalize(), items)
     if typed.line not in values:
         raise TareError(f"The {setting} is one of: {', '.join(values)}.")
-    await typed.agent.request.record(Choice.model_validate({setting: typed.line}))
+    await typed.agent.request.record(parsed(Choice, {setting: typed.line}))
     return Sent()

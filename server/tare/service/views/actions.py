@@ -2,12 +2,15 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from tare.agent.agent import Agent
 from tare.context.context import Context
 from tare.policy.copies import Copy
+from tare.schema.base import parsed
 from tare.schema.text import counted
 from tare.service.views.files import Copies, copies_of
 from tare.service.views.naming import folder_of, name_of
@@ -25,8 +28,7 @@ class Pin(SessionRef):
     end: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Action:
+class Action(Struct, frozen=True):
     title: str
     command: str
     argument: Blocks | Pin
@@ -50,7 +52,7 @@ async def file_actions(
     if not withheld_because(bench.root, str(file)):
         whole = Pin(session_id=session_id, path=copies.path)
         if selected:
-            part = whole.model_copy(update={"start": lines[0], "end": lines[1]})
+            part = replace(whole, start=lines[0], end=lines[1])
             actions.append(Action(f"Tare: pin lines {lines[0]}-{lines[1]}", "tare.pin", part))
         if f"pin:{copies.path}" not in pins:
             actions.append(Action("Tare: pin this file", "tare.pin", whole))
@@ -109,7 +111,7 @@ def _priced(agent: Agent, context: Context, action: Action) -> Action:
     verb, ids = action.command.removeprefix("tare."), action.argument.block_ids
     if not all(name in context.by_id for name in ids):
         return action
-    change = Change.model_validate({"session_id": agent.session.id, verb: ids})
+    change = parsed(Change, {"sessionId": agent.session.id, verb: ids})
     told = forecast_of(agent.bench.setup(), context, change)
     freed = told.tokens_freed
     usual = freed >= 0 if verb == "exclude" else freed <= 0

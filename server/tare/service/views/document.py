@@ -4,7 +4,8 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import accumulate, chain
-from typing import Any
+
+from msgspec.structs import replace
 
 from tare.service.views.feed import News
 from tare.service.views.segments import Segment, group_of, segment_of
@@ -44,10 +45,10 @@ class TranscriptDocument:
 
     def whole(self) -> Document:
         lines = tuple(chain.from_iterable(segment.lines for segment in self.segments))
-        marks = [_mark(segment, line) for segment, line in self.placed()]
-        fields = {"session_id": self.session_id, "uri": self.uri, "status": self.status}
-        # Thousands of marks are made far more quickly in one call than each in its own.
-        return Document.model_validate(fields | {"lines": lines, "marks": marks})
+        marks = tuple(_mark(segment, line) for segment, line in self.placed())
+        return Document(
+            session_id=self.session_id, uri=self.uri, status=self.status, lines=lines, marks=marks
+        )
 
     def placed(self) -> list[tuple[Segment, int]]:
         """Each segment with its first line."""
@@ -80,7 +81,7 @@ class TranscriptDocument:
             uri=self.uri,
             edits=tuple(_edits(old, self.segments)),
             removed=tuple(sorted(_ids(gone) - _ids(fresh))),
-            marks=tuple(Mark(**_mark(it, line)) for it, line in self.placed() if it in fresh),
+            marks=tuple(_mark(it, line) for it, line in self.placed() if it in fresh),
             status=self.status,
             context_changed=not isinstance(news, TextAppended) and news.context_changed,
         )
@@ -92,7 +93,7 @@ class TranscriptDocument:
         if item.kind == "output" and len(text) > _LIVE_OUTPUT_CHARACTERS:
             tail = text[-_LIVE_OUTPUT_CHARACTERS:]
             text = tail.partition("\n")[2] or tail
-        item = self._items[item.id] = item.model_copy(update={"text": text})
+        item = self._items[item.id] = replace(item, text=text)
         if item.within:
             self.segments = self._laid_out()
         else:
@@ -192,5 +193,5 @@ def _edits(old: list[Segment], new: list[Segment]) -> list[LineEdit]:
     return edits
 
 
-def _mark(segment: Segment, line: int) -> dict[str, Any]:
-    return {"line": line, "endLine": line + len(segment.lines), **segment.mark}
+def _mark(segment: Segment, line: int) -> Mark:
+    return Mark(line=line, end_line=line + len(segment.lines), **segment.mark)

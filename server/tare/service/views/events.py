@@ -99,6 +99,6 @@ def _told(entry: e.Entry) -> str:
         case e.ReasoningRefused():
             return "The provider refused earlier reasoning, so it is no longer sent."
         case e.Choice():
-            chosen = entry.model_dump(include={"model", "effort", "mode"}, exclude_none=True)
-            return " ".join(f"{name.capitalize()}: {value}." for name, value in chosen.items())
+            chosen = {"Model": entry.model, "Effort": entry.effort, "Mode": entry.mode}
+            return " ".join(f"{name}: {value}." for name, value in chosen.items() if value)
     return ""

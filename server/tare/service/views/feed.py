@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from tare.agent import queue
 from tare.agent.agent import Agent
 from tare.runtime.events import Event, Reweighed
@@ -103,7 +105,7 @@ class Feed:
             await self._update()
         except Exception as error:  # Such as a config file that was broken in mid-session.
             if self._status:
-                warned = self._status.model_copy(update={"warnings": (explain(error),)})
+                warned = replace(self._status, warnings=(explain(error),))
                 self._publish(self._stored, warned, context_changed=False)
 
     async def _update(self, *, opening: bool = False) -> None:
@@ -137,7 +139,7 @@ class Feed:
         session = self._session
         now = {"running": self._scheduler.running, "activity": well_formed(session.live.activity)}
         now["grants"] = grants.summary(self._agent.chat.toolbox.grants)
-        status = status.model_copy(update=now)
+        status = replace(status, **now)
         for stream, sent in self._streams.items():
             if len(stream.chunks) > sent:
                 text = well_formed("".join(stream.chunks[sent:]))

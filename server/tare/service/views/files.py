@@ -2,8 +2,9 @@
 
 import asyncio
 import re
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from tare.agent.agent import Agent
 from tare.context.blocks import State
@@ -22,8 +23,7 @@ _NUMBERED = re.compile(r"^ *\d+[\t→:|].*\n *\d+[\t→:|]", re.MULTILINE)
 _digests: dict[str, tuple[Path, Stamp, str | None]] = {}
 
 
-@dataclass(frozen=True, slots=True)
-class Copies:
+class Copies(Struct, frozen=True):
     """The blocks that show one file."""
 
     path: str

@@ -4,6 +4,8 @@ import time
 from functools import lru_cache
 from weakref import WeakKeyDictionary
 
+from msgspec.structs import replace
+
 from tare.agent.agent import Agent
 from tare.agent.loading import loaded_by
 from tare.context.blocks import Block
@@ -37,7 +39,7 @@ def inspection(
     _listings[agent.session] = listing
     rows, sections, kept_out = listing.rows.copy(), listing.sections.copy(), listing.kept_out
     for at in (listing.places[block.id] for block in heaviest(context)):
-        rows[at] = rows[at].model_copy(update={"heavy": True})
+        rows[at] = replace(rows[at], heavy=True)
     if context.unexplained:
         rows.insert(sections["system"].count, _unexplained(context.unexplained))
         sections["system"] = plus(sections["system"], context.unexplained, 1)
@@ -137,7 +139,7 @@ def _server(agent: Agent, name: str, blocks: list[Block], loaded: set[str]) -> w
     share = f" ({len(indexed & loaded):,} of {len(indexed):,} indexed tools loaded)"
     total = total_of(name, f"MCP: {name}{share * bool(indexed)}", blocks)
     switched_off = {"toggle": "include", "tag": "excluded"}
-    return total if total.sent_tokens else total.model_copy(update=switched_off)
+    return total if total.sent_tokens else replace(total, **switched_off)
 
 
 def _unexplained(tokens: int) -> wire.Row:

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import compress, count
 from operator import is_not
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from tare.agent.loading import loaded_by
 from tare.context.blocks import Block, State
@@ -15,6 +17,7 @@ from tare.schema.text import one_line
 from tare.service.views import labels
 from tare.service.views.naming import name_of
 from tare.service.views.rendered import Rendered
+from tare.service.wire.base import toggle_of
 from tare.service.wire.context import Row, Total
 
 _SECTIONS: dict[Section, str] = {
@@ -33,8 +36,7 @@ _WORDS: dict[State, tuple[str, str]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Listing:
+class Listing(Struct, frozen=True):
     blocks: list[Block]
     """Those of the context that it was made from."""
     rows: list[Row]
@@ -79,7 +81,7 @@ def total_of(name: str, label: str, blocks: Sequence[Block | Row]) -> Total:
 
 def plus(total: Total, tokens: int, blocks: int = 0) -> Total:
     sums = {"sent_tokens": total.sent_tokens + tokens, "count": total.count + blocks}
-    return total.model_copy(update=sums)
+    return replace(total, **sums)
 
 
 def _made(blocks: list[Block], folder: str, rendered: Rendered[Row]) -> Listing:
@@ -132,6 +134,7 @@ def _row(block: Block, folder: str, turn: str | None) -> Row:
         tokens=block.tokens,
         sent_tokens=block.sent_tokens,
         state=block.state,
+        toggle=toggle_of(block.state),
         role=labels.role(logged),
         time=_clock(logged.entry.time // 60),
         tag=labels.tag(block),

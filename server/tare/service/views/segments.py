@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from tare.schema.text import one_line, split_lines
 from tare.service.views.diffs import numbered
@@ -20,8 +21,7 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})(.*)")
 
 
-@dataclass(slots=True, eq=False)
-class Segment:
+class Segment(Struct, eq=False):
     item: Item
     """What a hover or a code action on it is about: for a tool call, its result."""
     lines: list[str]
@@ -108,7 +108,7 @@ def _mark(item: Item, block: Item, note: str, fold: int) -> dict[str, Any]:
         "fold": fold,
         "block": block.id if block.is_block else None,
         "status": None,
-        "diffOf": (block.path or "") if block.diff else None,
+        "diff_of": (block.path or "") if block.diff else None,
         "queued": item.queued,
         "actions": item.actions,
     }

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from tare.context.blocks import Block, LoggedBlock
 from tare.context.context import Context
@@ -13,6 +15,7 @@ from tare.schema import entries as e
 from tare.schema.text import head_and_tail, one_line
 from tare.service.views import calls, diffs, events, labels, outcomes, turns
 from tare.service.views.rendered import Rendered
+from tare.service.wire.base import toggle_of
 from tare.service.wire.chat import MenuItem
 from tare.service.wire.transcript import CallRow, Item
 
@@ -31,8 +34,7 @@ _FRAMED = re.compile(r'(?s)<(?:file|folder) path="[^\n]*">\n(.*)</(?:file|folder
 _BACKGROUND = MenuItem(label="Send to the background", send="/background")
 
 
-@dataclass(frozen=True, slots=True)
-class Moment:
+class Moment(Struct, frozen=True):
     """What the transcript shows, and the log does not hold."""
 
     running: bool = False
@@ -70,7 +72,7 @@ class Items:
             if (name := item.id) in rows or name in details:
                 items[at] = self._with(item, rows.get(name), details.get(name))
             elif name in passing:
-                items[at] = item.model_copy(update=passing[name])
+                items[at] = replace(item, **passing[name])
         return items + [
             Item(id=name, kind="user", role="you", label=one_line(text), text=text, **_queued(name))
             for name, text in moment.commands.items()
@@ -99,7 +101,7 @@ class Items:
             if row:
                 runs = row.status == "running" and row.work == "run"
                 extra |= {"call": CallRow(**row._asdict()), "actions": (_BACKGROUND,) * runs}
-            known = self._dressed[item.id] = item, row, detail, item.model_copy(update=extra)
+            known = self._dressed[item.id] = item, row, detail, replace(item, **extra)
         return known[3]
 
 
@@ -153,6 +155,7 @@ def _render(block: Block, folder: str, scale: int) -> tuple[Item, calls.Row | No
         tokens=block.tokens,
         sent_tokens=block.sent_tokens,
         state=block.state,
+        toggle=toggle_of(block.state),
         tag=labels.tag(block),
         detail=_detail(outcome) if outcome else "",
         is_error=bool(outcome and outcome.is_error),

@@ -4,7 +4,7 @@ from typing import Literal
 
 from tare.context.blocks import Kind, State
 from tare.schema.entries import Section
-from tare.service.wire.base import SessionRef, Toggle, Wire, toggle_field
+from tare.service.wire.base import SessionRef, Toggle, Wire
 from tare.service.wire.chat import MenuItem
 
 
@@ -20,7 +20,7 @@ class Row(Wire):
     sent_tokens: int
     """What it adds to the next request."""
     state: State
-    toggle: Toggle = toggle_field()
+    toggle: Toggle = "exclude"
     """What one click does: the `tare/context/` method to call, and the field of `Change`."""
     role: str
     time: str

@@ -4,7 +4,7 @@ from typing import Literal
 
 from tare.context.blocks import Kind, State
 from tare.schema.entries import Mode
-from tare.service.wire.base import SessionRef, Toggle, Wire, toggle_field
+from tare.service.wire.base import SessionRef, Toggle, Wire
 from tare.service.wire.chat import MenuItem
 
 CallState = Literal["waiting", "asking", "running", "done", "failed", "refused", "stopped"]
@@ -49,7 +49,7 @@ class Item(Wire):
     tokens: int = 0
     sent_tokens: int = 0
     state: State = "included"
-    toggle: Toggle = toggle_field()
+    toggle: Toggle = "exclude"
     """What one click does: the `tare/context/` method to call, and the field of `Change`."""
     tag: str = ""
     """For a block that is not sent whole: its state, and why."""

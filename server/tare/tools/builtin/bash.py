@@ -5,20 +5,22 @@ import shlex
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import Field
-from pydantic.json_schema import SkipJsonSchema
+from msgspec import Meta
+from msgspec.structs import replace
 
 from tare.schema.entries import Outcome
 from tare.schema.errors import TareError
 from tare.schema.ports import Approval, Option
+from tare.tools.arguments import UNLISTED, ToolArguments
 from tare.tools.needs import ToRun
 from tare.tools.permissions.command_rules import looks_read_only, secrets_named
 from tare.tools.permissions.questions import ask
 from tare.tools.sandbox import Launch, Sandbox
 from tare.tools.shell.process import MAX_PRINTED, Process
 from tare.tools.shell.reaper import Reaper
-from tare.tools.tool import Action, CallScope, FreeTool, ToolArguments, TypedTool
+from tare.tools.tool import Action, CallScope, FreeTool, TypedTool
 from tare.workspace.files import Missing, resolve, stored_path
 
 DEFAULT_TIMEOUT = 600
@@ -78,7 +80,7 @@ class Shell:
         job = self._adopt(process, scope)
         outcome = await self.check_job(job, scope, _STARTUP_SECONDS)
         if outcome.exit_code is None and outcome.sandbox in ("workspace", "read-only"):
-            return outcome.model_copy(update={"text": f"[Job {job} {_SHUT_IN}.]\n{outcome.text}"})
+            return replace(outcome, text=f"[Job {job} {_SHUT_IN}.]\n{outcome.text}")
         return outcome
 
     def send_to_background(self) -> bool:
@@ -136,7 +138,7 @@ class Shell:
         elif code and not note:
             note = f"Exit code {code}."
         ending = {"is_error": failed or process.flooded or code != 0, "exit_code": code}
-        return self._so_far(process, note).model_copy(update=ending)
+        return replace(self._so_far(process, note), **ending)
 
     def _so_far(self, process: Process, note: str) -> Outcome:
         text, launch = process.take_output(), process.launch
@@ -150,11 +152,13 @@ class Shell:
 
 class BashArguments(ToolArguments):
     command: str
-    timeout: float = Field(DEFAULT_TIMEOUT, gt=0, description=f"Seconds, default {DEFAULT_TIMEOUT}")
+    timeout: Annotated[float, Meta(gt=0, description=f"Seconds, default {DEFAULT_TIMEOUT}")] = (
+        DEFAULT_TIMEOUT
+    )
     background: bool = False
     unsandboxed: bool = False
     reason: str = ""
-    workdir: SkipJsonSchema[str] = "."
+    workdir: Annotated[str, UNLISTED] = "."
 
 
 class Bash(TypedTool[BashArguments]):
@@ -226,7 +230,7 @@ class OwnCommand(Bash):
 
 class JobArguments(ToolArguments):
     id: int
-    wait: float = Field(0, ge=0, description="Seconds")
+    wait: Annotated[float, Meta(ge=0, description="Seconds")] = 0
     stop: bool = False
 
 

@@ -5,9 +5,11 @@ import io
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from tare.disk.writing import write_atomic
 from tare.schema.entries import FileChange, Outcome
@@ -34,8 +36,7 @@ _MAX_FORMATTER_DIFF = 4000
 _NOT_SAVED = "Not saved, as the user has unsaved changes: commands still see the old text."
 
 
-@dataclass(frozen=True, slots=True)
-class Version:
+class Version(Struct, frozen=True):
     """A file as the user sees it at one moment."""
 
     path: Path
@@ -54,8 +55,7 @@ class Version:
         return self.exact
 
 
-@dataclass(frozen=True, slots=True)
-class Draft:
+class Draft(Struct, frozen=True):
     exact: str | None
     """None deletes the file."""
     summary: str
@@ -102,7 +102,7 @@ async def prepare_changes(scope: CallScope, wanted: Sequence[tuple[str, Drafter]
 
     async def report(outcome: Outcome) -> Outcome:
         texts, changes = zip(*await asyncio.gather(*(it.report() for it in every)), strict=True)
-        return outcome.model_copy(update={"text": "\n".join(texts), "changes": changes})
+        return replace(outcome, text="\n".join(texts), changes=changes)
 
     return Action(ToChange(tuple(file.change for file in every)), store, note_problems, report)
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from tare.schema.entries import Outcome
 from tare.schema.ports import Diagnostic
 from tare.schema.text import one_line
+from tare.tools.arguments import ToolArguments
 from tare.tools.needs import ToRead
 from tare.tools.permissions.guards import read_guard
-from tare.tools.tool import Action, CallScope, ToolArguments, TypedTool
+from tare.tools.tool import Action, CallScope, TypedTool
 from tare.workspace.files import resolve, stored_path
 
 _MAX_AFTER_EDIT = 20

@@ -1,15 +1,18 @@
 """The tools that change a file."""
 
+from collections.abc import Sequence
 from functools import partial
+from typing import Annotated
 
-from pydantic import Field
+from msgspec import Meta
 
 from tare.schema.errors import TareError
 from tare.schema.redaction import MASK, redact
 from tare.schema.text import counted
+from tare.tools.arguments import ToolArguments
 from tare.tools.builtin.changing import Draft, Version, prepare_changes
 from tare.tools.builtin.splice import replace, rewrite
-from tare.tools.tool import Action, CallScope, ToolArguments, TypedTool, usage
+from tare.tools.tool import Action, CallScope, TypedTool, usage
 
 _READ_FIRST = "Read all of it first (a read that was cut, pruned or excluded does not count)"
 
@@ -25,7 +28,9 @@ class EditArguments(ToolArguments):
     old_text: str | None = None
     new_text: str | None = None
     replace_all: bool = False
-    edits: list[Replacement] = Field([], description="Several in order, all or none")
+    edits: Annotated[
+        tuple[Replacement, ...], Meta(description="Several in order, all or none")
+    ] = ()
 
 
 class Edit(TypedTool[EditArguments]):
@@ -60,7 +65,7 @@ class Edit(TypedTool[EditArguments]):
 
         return await prepare_changes(scope, [(arguments.path, draft)])
 
-    def _replacements(self, given: EditArguments) -> list[Replacement]:
+    def _replacements(self, given: EditArguments) -> Sequence[Replacement]:
         old, new, every = given.old_text, given.new_text, given.replace_all
         if given.edits and not (old or new or every):
             return given.edits

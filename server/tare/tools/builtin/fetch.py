@@ -2,13 +2,15 @@
 
 import asyncio
 import importlib
+from typing import Annotated
 
-from pydantic import Field
+from msgspec import Meta
 
 from tare.schema.entries import Outcome
 from tare.schema.errors import TareError
 from tare.schema.text import counted, split_lines
-from tare.tools.tool import CallScope, FreeTool, ToolArguments
+from tare.tools.arguments import ToolArguments
+from tare.tools.tool import CallScope, FreeTool
 
 _ROOM_FOR_NOTES = 400
 _PAGE_CHARACTERS = 24_000
@@ -18,8 +20,8 @@ _KEPT_PAGES = 4
 
 class FetchArguments(ToolArguments):
     url: str
-    offset: int = Field(1, ge=0, description="First line")
-    limit: int | None = Field(None, gt=0)
+    offset: Annotated[int, Meta(ge=0, description="First line")] = 1
+    limit: Annotated[int, Meta(gt=0)] | None = None
 
 
 class Fetch(FreeTool[FetchArguments]):

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from functools import partial
+
+from msgspec import Struct, field
 
 from tare.schema.errors import TareError
 from tare.schema.lookalikes import plainly
 from tare.schema.text import one_line, split_lines
+from tare.tools.arguments import ToolArguments
 from tare.tools.builtin.changing import Draft, Drafter, Version, prepare_changes, view_of
 from tare.tools.builtin.edit import refuse_mask, whole_draft
 from tare.tools.builtin.splice import hint, rewrite
-from tare.tools.tool import Action, CallScope, ToolArguments, TypedTool
+from tare.tools.tool import Action, CallScope, TypedTool
 
 _HEADER = re.compile(r"\*\*\* (Add|Update|Delete) File: *(\S.*?)\s*")
 _MOVE = re.compile(r"\*\*\* Move to: *(\S.*?)\s*")
@@ -19,8 +21,7 @@ _MOVE = re.compile(r"\*\*\* Move to: *(\S.*?)\s*")
 _LIKENESSES: tuple[Callable[[str], str], ...] = (str, str.rstrip, lambda it: plainly(it).rstrip())
 
 
-@dataclass(slots=True)
-class _Hunk:
+class _Hunk(Struct):
     anchors: list[str] = field(default_factory=list)
     """Lines, such as a definition's first, below which it lies."""
     rows: list[tuple[str, str]] = field(default_factory=list)
@@ -28,8 +29,7 @@ class _Hunk:
     at_end: bool = False
 
 
-@dataclass(slots=True)
-class _Section:
+class _Section(Struct):
     verb: str
     name: str
     moved_to: str | None = None

@@ -2,16 +2,18 @@
 
 import asyncio
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import Field
+from msgspec import Meta
 
 from tare.policy.outline import extent, named, outline_of
 from tare.policy.shortening import long_for
 from tare.schema.entries import FileCopy, Outcome
 from tare.schema.errors import TareError
 from tare.schema.text import counted, file_digest, one_line, split_lines
+from tare.tools.arguments import ToolArguments
 from tare.tools.needs import ToRead
-from tare.tools.tool import Action, CallScope, ToolArguments, TypedTool
+from tare.tools.tool import Action, CallScope, TypedTool
 from tare.workspace.files import read_bytes, read_text, stored_path
 from tare.workspace.images import is_image, store_image
 
@@ -21,9 +23,11 @@ _LISTED_CHARACTERS = 2000
 
 class ReadArguments(ToolArguments):
     path: str
-    offset: int = Field(1, ge=0, description="First line")
-    limit: int | None = Field(None, gt=0)
-    definition: str | None = Field(None, description="Only this function, class or heading")
+    offset: Annotated[int, Meta(ge=0, description="First line")] = 1
+    limit: Annotated[int, Meta(gt=0)] | None = None
+    definition: Annotated[str, Meta(description="Only this function, class or heading")] | None = (
+        None
+    )
 
 
 class Read(TypedTool[ReadArguments]):

@@ -7,21 +7,22 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt
-from pydantic.json_schema import SkipJsonSchema
+from msgspec import Meta
 
+from tare.schema.base import NonNegativeInt, PositiveInt
 from tare.schema.entries import Outcome
 from tare.schema.errors import TareError
 from tare.schema.redaction import redact
 from tare.schema.text import counted
+from tare.tools.arguments import UNLISTED, ToolArguments
 from tare.tools.builtin.ripgrep import candidates
 from tare.tools.needs import ToRead
 from tare.tools.permissions.guards import RECORDS, SECRET, read_guard
 from tare.tools.permissions.rules import unreadable
 from tare.tools.permissions.shell_syntax import without_braces
-from tare.tools.tool import Action, CallScope, ToolArguments, TypedTool
+from tare.tools.tool import Action, CallScope, TypedTool
 from tare.workspace.files import MAX_FILE_BYTES, Missing, is_inside, read_text, resolve, stored_path
 from tare.workspace.listing import list_files
 
@@ -72,12 +73,12 @@ class GrepArguments(ToolArguments):
     pattern: str
     path: str = "."
     glob: str = ""
-    context: int = Field(0, ge=0)
+    context: Annotated[int, Meta(ge=0)] = 0
     ignore_case: bool = False
     output: Literal["lines", "files", "counts"] = "lines"
-    before: SkipJsonSchema[NonNegativeInt | None] = None
-    after: SkipJsonSchema[NonNegativeInt | None] = None
-    limit: SkipJsonSchema[PositiveInt | None] = None
+    before: Annotated[NonNegativeInt | None, UNLISTED] = None
+    after: Annotated[NonNegativeInt | None, UNLISTED] = None
+    limit: Annotated[PositiveInt | None, UNLISTED] = None
 
     @property
     def regex(self) -> str:

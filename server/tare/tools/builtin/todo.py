@@ -4,7 +4,8 @@ from typing import Literal
 
 from tare.schema.entries import Outcome
 from tare.schema.text import one_line
-from tare.tools.tool import CallScope, FreeTool, ToolArguments
+from tare.tools.arguments import ToolArguments
+from tare.tools.tool import CallScope, FreeTool
 
 _ROWS = {"pending": "- [ ] {}", "doing": "- [ ] {} (in progress)", "done": "- [x] {}"}
 

@@ -8,6 +8,8 @@ import re
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, Self
 
+from msgspec.structs import replace
+
 from tare.schema.entries import Effect, Outcome, ToolSpec
 from tare.schema.errors import TareError
 from tare.schema.text import well_formed
@@ -87,6 +89,6 @@ class McpTool:
                 raise TareError(f"{error}{self._reminder}") from None
             outcome = await asyncio.to_thread(outcome_of, result, scope.blobs)
             reminder = self._reminder * outcome.is_error
-            return outcome.model_copy(update={"text": outcome.text + reminder})
+            return replace(outcome, text=outcome.text + reminder)
 
         return Action(ToCall(arguments, self._read_only), run)

@@ -5,9 +5,10 @@ import re
 import shlex
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, pairwise
 from pathlib import Path
+
+from msgspec import Struct
 
 from tare.tools.permissions.git_rules import files_shown
 from tare.tools.permissions.guards import OUTSIDE, read_guard
@@ -33,8 +34,7 @@ _OPEN_ENDED = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Ruling:
+class Ruling(Struct, frozen=True):
     read_only: bool = False
     allowed: bool = False
     prefixes: tuple[str, ...] = ()

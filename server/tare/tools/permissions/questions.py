@@ -2,6 +2,8 @@
 
 import asyncio
 
+from msgspec.structs import asdict, replace
+
 from tare.config.settings import load, start_in
 from tare.disk.places import workspace_folder
 from tare.disk.writing import make_private
@@ -61,9 +63,10 @@ async def ask(scope: CallScope, approval: Approval, *, offer: bool = False) -> D
     offer = offer and approval.routine and scope.mode() == "ask" and not scope.grants.stand_in
     if offer := offer and not made.exists() and await has_sandbox(scope):
         *yeses, no = approval.options
-        approval = approval.model_copy(update={"options": (*yeses, _OFFER, no)})
-    texts = {name: redact(text, scope.keys) for name, text in approval if isinstance(text, str)}
-    verdict = await scope.approver.approve(approval.model_copy(update=texts))
+        approval = replace(approval, options=(*yeses, _OFFER, no))
+    fields = asdict(approval).items()
+    texts = {name: redact(text, scope.keys) for name, text in fields if isinstance(text, str)}
+    verdict = await scope.approver.approve(replace(approval, **texts))
     if verdict.decision == "deny":
         reason = verdict.reason
         advice = f"Reason: {reason}" if reason else "Do not try it another way; ask them."

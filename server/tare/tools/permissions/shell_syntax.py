@@ -4,10 +4,12 @@ import glob
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -35,8 +37,7 @@ _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::[?-][^}]*)?\})")
 _HERE = re.compile(r"\$PWD\b|\$\{PWD\}|\$\(pwd\)|`pwd`")
 
 
-@dataclass(frozen=True, slots=True)
-class Word:
+class Word(Struct, frozen=True):
     text: str
     """Quotes removed."""
     pattern: str | None = None
@@ -89,8 +90,7 @@ def without_braces(text: str) -> Iterator[str]:
         yield text
 
 
-@dataclass(slots=True)
-class _Reading:
+class _Reading(Struct):
     folder: Path
     last_folder: Path
     variables: dict[str, list[str]]

@@ -13,10 +13,11 @@ import threading
 import uuid
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Protocol
+
+from msgspec import Struct, field
 
 from tare.schema.entries import Confinement
 from tare.schema.errors import TareError
@@ -58,8 +59,7 @@ class Platform(Protocol):
     def close(self) -> None: ...
 
 
-@dataclass(frozen=True, slots=True)
-class Launch:
+class Launch(Struct, frozen=True):
     """How one command is started. The defaults run it as the user."""
 
     kind: Confinement = "none"

@@ -6,8 +6,9 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from tare.config.mcp_files import PROJECT_FILES
 from tare.disk import places
@@ -47,8 +48,7 @@ _INSTALLED = frozenset(
 _MOST_KEYS = 64
 
 
-@dataclass(slots=True)
-class Limits:
+class Limits(Struct):
     """For one command. Paths are resolved, and strings because the gate asks so often."""
 
     kind: Confinement
@@ -66,7 +66,7 @@ class Limits:
     """Kept folders in which locks and sockets may come and go, or gpg and ssh would not work."""
     made: set[str] = field(default_factory=set)
     """The secret files that this command has made, which are its own to change."""
-    ways: set[str] = field(init=False, default_factory=set)
+    ways: set[str] = field(default_factory=set)
     """The folders that lead to what is kept. A link in the place of one would redirect it."""
 
     def __post_init__(self) -> None:

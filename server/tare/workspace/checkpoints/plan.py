@@ -4,9 +4,10 @@ import os
 import stat
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from tare.disk.saved import Stamp, stamp
 from tare.schema.ports import Editor
@@ -33,8 +34,7 @@ LEFT_OUT = "you left it out"
 _CHANGED_UNCOPIED = "it has changed since, while no copies of it were made"
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(Struct, frozen=True):
     now: Version | None
     wanted: Version | None
     stamp: Stamp
@@ -50,8 +50,7 @@ class FolderStep(NamedTuple):
     wanted: int | None
 
 
-@dataclass(slots=True)
-class Plan:
+class Plan(Struct):
     steps: dict[str, Step] = field(default_factory=dict)
     left: dict[str, str] = field(default_factory=dict)
     """The reason, by path."""

@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct, field
 
 from tare.disk.saved import stamp
 from tare.schema.ports import Editor
@@ -28,8 +29,7 @@ from tare.workspace.files import exact_bytes
 from tare.workspace.hunks import Hunk, reverted
 
 
-@dataclass(slots=True)
-class Changed:
+class Changed(Struct):
     path: str
     change: Literal["created", "modified", "deleted"]
     caution: str

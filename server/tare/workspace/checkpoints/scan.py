@@ -3,9 +3,10 @@
 import os
 import stat
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from tare.disk import places
 from tare.schema.errors import TareError
@@ -38,8 +39,7 @@ def written_before(changed: int, moment: int) -> bool:
     return changed + (0 if changed % _SECOND else 2 * _SECOND) < moment
 
 
-@dataclass(slots=True)
-class Folder:
+class Folder(Struct):
     prefix: str
     """Its stored path and a slash; empty for the workspace."""
     ignored: dict[str, Node]
@@ -53,8 +53,7 @@ class Folder:
     """Their latest mtime."""
 
 
-@dataclass(slots=True)
-class _Names:
+class _Names(Struct):
     """What a folder holds, for as long as its own stamp stays the same."""
 
     stamp: FileStamp | None

@@ -1,7 +1,6 @@
 """Named agents: a prompt, tools and a model for `delegate`."""
 
 import re
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -19,8 +18,7 @@ _MODES = ("", "default", "manual", "plan", "dontask", *_WIDER_MODES)
 _STANDS_FOR = {"apply_patch": ("edit", "write"), "job": ("bash",)}
 
 
-@dataclass(frozen=True, slots=True)
-class NamedAgent(Named):
+class NamedAgent(Named, frozen=True):
     tools: tuple[Entry, ...] | None
     """None for all."""
     denied: tuple[Entry, ...]

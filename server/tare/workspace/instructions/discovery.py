@@ -3,9 +3,11 @@
 import os
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from tare.disk import places
 from tare.schema.entries import FileCopy, Source
@@ -30,14 +32,12 @@ _RULES: dict[str, tuple[bool, tuple[str, ...]]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Found:
+class Found(Struct, frozen=True):
     sources: list[Source]
     problems: list[str]
 
 
-@dataclass(frozen=True, slots=True)
-class Scope:
+class Scope(Struct, frozen=True):
     """The files that something is about. It is sent once the agent has worked on one."""
 
     words: str = ""
@@ -45,16 +45,17 @@ class Scope:
     """Takes a stored path. None if it is sent from the start."""
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
+_EVERYWHERE = Scope()
+
+
+class Candidate(Struct, frozen=True):
     source: Source
-    scope: Scope = Scope()
+    scope: Scope = _EVERYWHERE
     body: str = ""
     """Its words alone, by which a copy is known."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Surveyed:
+class Surveyed(Struct, frozen=True, eq=False):
     survey: Survey
     candidates: list[Candidate]
 
@@ -98,7 +99,7 @@ def _chosen(found: Surveyed, visited: tuple[str, ...]) -> tuple[Source, ...]:
             if first.scope.words in ("", each.scope.words):
                 continue
             text = f"The instructions from {first.source.label} also hold{each.scope.words[1:]}."
-            source = source.model_copy(update={"text": text, "file": None})
+            source = replace(source, text=text, file=None)
         chosen[source.key] = source
     keys = dict.fromkeys(it.source.key for it in found.candidates)
     return tuple(chosen[key] for key in keys if key in chosen)
@@ -109,13 +110,13 @@ def _survey(survey: Survey, root: Path, trusted: bool, visited: frozenset[str]) 
     files.add(own / "AGENTS.md", None, label="user's AGENTS.md")
     files.add(places.others_folder(".claude") / "CLAUDE.md", None)
     files.add(home / ".copilot/copilot-instructions.md", None)
-    files.add_rules(own / "rules", None, root, Scope(), *_RULES[".tare/rules"])
+    files.add_rules(own / "rules", None, root, _EVERYWHERE, *_RULES[".tare/rules"])
     for name in (".claude/rules", ".cursor/rules", ".copilot/instructions"):
         tool, kind = name.split("/")
-        files.add_rules(places.others_folder(tool) / kind, None, root, Scope(), *_RULES[name])
+        files.add_rules(places.others_folder(tool) / kind, None, root, _EVERYWHERE, *_RULES[name])
     for folder in project_folders(survey, root):
         fence = None if trusted else folder
-        files.add_main(folder, fence, Scope())
+        files.add_main(folder, fence, _EVERYWHERE)
         for rule in survey.children(folder / ".ai" / "rules"):
             if rule.suffix.lower() == ".md":
                 files.add(rule, fence)
@@ -123,7 +124,7 @@ def _survey(survey: Survey, root: Path, trusted: bool, visited: frozenset[str]) 
             for name in (".claude/CLAUDE.md", ".github/copilot-instructions.md", ".cursorrules"):
                 files.add(folder / name, fence)
             for name in (".tare/rules", ".claude/rules", ".cursor/rules", ".github/instructions"):
-                files.add_rules(folder / name, fence, folder, Scope(), *_RULES[name])
+                files.add_rules(folder / name, fence, folder, _EVERYWHERE, *_RULES[name])
         files.add(folder / "CLAUDE.local.md", fence)
     for folder in _subfolders(root, visited):
         fence, scope = None if trusted else root, _under(stored_path(root, folder))
@@ -133,7 +134,7 @@ def _survey(survey: Survey, root: Path, trusted: bool, visited: frozenset[str]) 
     found = files.candidates + [Candidate(it) for it in memory_sources(survey, root)]
     for skill in skills.find_skills(survey, root, trusted):
         if not skill.user_only:
-            scope = _matching(root, root, skill.paths) if skill.paths else Scope()
+            scope = _matching(root, root, skill.paths) if skill.paths else _EVERYWHERE
             found.append(Candidate(skills.listed(skill), scope))
     found += [Candidate(agents.listed(it)) for it in agents.find_agents(survey, root, trusted)]
     return Surveyed(survey, found)
@@ -216,7 +217,7 @@ class _Files:
         path: Path,
         fence: Path | None,
         label: str = "",
-        scope: Scope = Scope(),
+        scope: Scope = _EVERYWHERE,
         body: str = "",
         named_in: str = "",
         depth: int = 0,

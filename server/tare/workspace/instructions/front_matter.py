@@ -2,9 +2,10 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from textwrap import dedent
+
+from msgspec import Struct
 
 from tare.schema.errors import TareError
 from tare.schema.text import well_formed
@@ -17,8 +18,7 @@ _COMMENT = re.compile(r"(?:^|[ \t])#.*", re.MULTILINE)
 _MAX_DESCRIPTION = 1024
 
 
-@dataclass(frozen=True, slots=True)
-class Document:
+class Document(Struct, frozen=True):
     front: str
     body: str
     fields: dict[str, object]

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic, TypeVar
+
+from msgspec import Struct, field
 
 from tare.disk import places
 from tare.schema.errors import TareError
@@ -15,8 +16,7 @@ from tare.workspace.instructions.survey import Survey, Surveys
 _NAME = re.compile(r"\w[\w .:+-]{0,63}")
 
 
-@dataclass(frozen=True, slots=True)
-class Named:
+class Named(Struct, frozen=True):
     name: str
     description: str
     body: str
@@ -32,8 +32,7 @@ class Named:
 NamedT = TypeVar("NamedT", bound=Named)
 
 
-@dataclass(slots=True)
-class Shelf(Generic[NamedT]):
+class Shelf(Struct, Generic[NamedT]):
     survey: Survey
     by_name: dict[str, NamedT] = field(default_factory=dict)
     refused: dict[str, str] = field(default_factory=dict)

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -26,8 +25,7 @@ _USER_ONLY = re.compile(
 _FOLDER_LINE = "Its relative paths start at "
 
 
-@dataclass(frozen=True, slots=True)
-class Skill(Named):
+class Skill(Named, frozen=True):
     user_only: bool
     model_only: bool
     hint: str

@@ -3,7 +3,8 @@
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 _PROGRAM = re.compile(
     r"""
@@ -16,8 +17,7 @@ _PLACEHOLDER = r"\$(?:ARGUMENTS\[\d{1,3}\]|\{\w+\}|\d(?!\w|[.,]\d)|[A-Za-z_]\w*)
 _WORD = re.compile(r""""([^"]*)"(?!\S)|'([^']*)'(?!\S)|(\S+)""")
 
 
-@dataclass(frozen=True, slots=True)
-class Filled:
+class Filled(Struct, frozen=True):
     prose: list[str]
     programs: list[str]
     """The output of each goes between two pieces of prose."""

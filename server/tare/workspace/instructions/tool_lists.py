@@ -1,8 +1,9 @@
 """Lists of tools in Claude Code's words, such as `Read, Bash(git add:*)`."""
 
 import re
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
+
+from msgspec import Struct
 
 from tare.schema.errors import TareError
 from tare.workspace.instructions.front_matter import Document
@@ -14,8 +15,7 @@ _OURS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(Struct, frozen=True):
     written: str
     tool: str
     """Tare's name for it, in lower case. It may hold a `*`."""

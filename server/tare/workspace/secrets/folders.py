@@ -2,8 +2,9 @@
 
 import os
 import time
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from tare.disk.saved import stamp
 from tare.workspace.secrets import (
@@ -23,8 +24,7 @@ _INSTALLED = frozenset(
 _OWN = frozenset({".git", ".tare"})
 
 
-@dataclass(slots=True)
-class _Folder:
+class _Folder(Struct):
     changed: int | None = None
     """Its time of change when it was listed. None if a later change could have the same time."""
     folders: list[str] = field(default_factory=list)
