@@ -10,6 +10,9 @@ from acp import schema as s
 
 from tare.acp.agent import TareAgent
 
+ZED = {"terminal_output": True, "terminal-auth": True}
+"""What Zed 0.226 adds to its capabilities."""
+
 
 class Editor:
     """Like Zed, it hides a file's BOM and carriage returns, and saves what it is given."""
@@ -127,4 +130,11 @@ def model(fake, home):
 async def editor(model, connect):
     editor = await connect()
     editor.made = await editor.new()
+    return editor
+
+
+@pytest.fixture
+async def zed(model, connect):
+    editor = await connect(field_meta=ZED)
+    await editor.new()
     return editor

@@ -13,7 +13,7 @@ from acp import RequestError, spawn_agent_process
 from acp import schema as s
 
 from tare.service import everywhere
-from tests.acp.conftest import Editor
+from tests.acp.conftest import ZED, Editor
 from tests.cli.terminal import COMMAND
 
 
@@ -119,6 +119,23 @@ async def test_with_no_key_the_client_is_told_how_to_add_one(fake, connect, home
     assert error.value.code == -32000
     assert await editor.ask("Again") == "OK."
     assert fake.requests[-1].text.count("Again") == 1
+
+
+async def test_with_no_key_zed_is_told_in_the_thread_and_can_log_in(
+    fake, connect, root, monkeypatch
+):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", fake.url)
+    editor = await connect(field_meta=ZED)
+    await editor.new()
+    with pytest.raises(RequestError):
+        await editor.prompt("Hello")
+    assert "`tare login`" in editor.text()
+
+    (root / "tare.py").write_text("raise SystemExit('The project was run')")
+    login = editor.about.auth_methods[0].field_meta["terminal-auth"]
+    command, key = [login["command"], *login["args"], "anthropic"], fake.keys["messages"].encode()
+    await asyncio.to_thread(subprocess.run, command, input=key, cwd=root, check=True)
+    assert await editor.ask("Hello") == "OK."
 
 
 async def test_the_real_process_uses_the_clients_server_and_stores_none_of_it(model, root, home):

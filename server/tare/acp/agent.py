@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import sys
 from collections.abc import Callable, Coroutine, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -30,6 +31,18 @@ _STORED_KEY = s.AuthMethodAgent(
     description="Run `tare login` in a terminal first, or set ANTHROPIC_API_KEY or OPENAI_API_KEY.",
 )
 _IN_TERMINAL = s.TerminalAuthMethod(id="login", name="Store an API key", args=["--login"])
+_BY_COMMAND = s.AuthMethodAgent(
+    id=_IN_TERMINAL.id,
+    name=_IN_TERMINAL.name,
+    field_meta={
+        "terminal-auth": {
+            "label": "tare login",
+            "command": sys.executable,
+            "args": ["-P", "-m", "tare", "login"],
+        }
+    },
+)
+"""The same in Zed's own terms. It runs in the project, from which `-P` lets nothing be imported."""
 
 
 def _explained(
@@ -68,6 +81,8 @@ class TareAgent:
         methods: list[s.TerminalAuthMethod | s.AuthMethodAgent] = [_STORED_KEY]
         if able.auth and able.auth.terminal:
             methods.append(_IN_TERMINAL)
+        elif (able.field_meta or {}).get("terminal-auth"):
+            methods.insert(0, _BY_COMMAND)  # Zed stresses the first.
         return s.InitializeResponse(
             protocol_version=PROTOCOL_VERSION,
             agent_info=s.Implementation(name="tare", title="Tare", version=VERSION),

@@ -106,6 +106,8 @@ class Thread:
             self._post([self._updates.said(answer)] if answer else [])
             return _STOPS[stop]
         except prompt_box.KeyNeeded as error:
+            # For this code, Zed shows words of its own in place of the error's.
+            self._post([self._updates.of(Noted(type="error", text=str(error)))])
             raise RequestError(AUTH_REQUIRED, str(error)) from None
         except asyncio.CancelledError:  # By `$/cancel_request`. The turn has a task of its own.
             await self.stop()
