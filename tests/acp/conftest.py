@@ -22,7 +22,7 @@ class Editor:
         self.heard = []
         """Every message from the agent, as JSON."""
         self.typed, self.read, self.written = {}, [], []
-        self.saves, self.answer = True, "once"
+        self.saves, self.formats, self.answer = True, str, "once"
         self.asked, self.changed = asyncio.Queue(), asyncio.Event()
 
     def observe(self, event):
@@ -54,7 +54,7 @@ class Editor:
         self.written.append((path := Path(path), content))
         self.typed[path] = content
         if self.saves:
-            path.write_bytes(self.typed.pop(path).encode())
+            path.write_bytes(self.formats(self.typed.pop(path)).encode())
 
     async def new(self, folder=None, **more):
         made = await self.agent.new_session(cwd=str(folder or self.root), **more)

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from tare.acp import buffers
 from tare.acp.lagging import lacking
 
 
@@ -148,6 +149,25 @@ async def test_a_new_file_goes_to_a_client_that_offers_files(model, connect, roo
     assert bool(editor.read) is files
     diff = {"type": "diff", "path": str(link / "new/a.txt"), "newText": "one\n"}
     assert editor.calls()[0]["content"][0] == diff
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\r\n"])
+async def test_a_last_line_that_is_being_typed_is_ended_as_the_editor_likes(
+    editor, model, root, end
+):
+    (file := root / "a.txt").write_bytes(b"one" + end)
+    editor.typed[file], editor.formats = "one\ntyped", lambda text: text + "\n"
+    model.say(calls=[READ, edit("one", "1")])
+    assert "lacks" not in await editor.ask("Go")
+    assert file.read_bytes() == b"1" + end + b"typed" + end
+
+
+async def test_the_user_is_told_when_a_busy_editor_is_passed_over(editor, model, root, monkeypatch):
+    monkeypatch.setattr(buffers, "_READ_SECONDS", 0)
+    (root / "a.txt").write_text("saved words\n")
+    model.say(calls=[READ])
+    assert (await editor.ask("Go")).count("a.txt in time, so Tare used the saved file") == 1
+    assert "saved words" in model.requests[-1].text
 
 
 def test_a_byte_order_mark_is_no_line_that_a_buffer_lacks():

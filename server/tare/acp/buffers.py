@@ -7,7 +7,6 @@ answer counts as unsaved if it differs from the disk and does not lag behind it.
 import asyncio
 import os
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
@@ -109,6 +108,8 @@ class Buffers(NoEditor):
         if (stamp(path), saved) == (was, before):
             self._open[path] = _Buffer(text, was, *kept)
             return
+        if saved.endswith("\n") and not wanted.endswith(("\n", "\r")):  # The user's own setting.
+            wanted += "\r\n" if "\r\n" in wanted else "\n"
         # Most clients save at once, and some of them lose the BOM or change the line ends.
         if saved != wanted and lagging.digest(saved) == lagging.digest(wanted):
             write_atomic(path, wanted.encode())
@@ -180,10 +181,17 @@ class Buffers(NoEditor):
         return False
 
     async def _read(self, path: Path) -> str | None:
-        with suppress(RequestError, ConnectionError, TimeoutError, ValueError):
+        session_id, name = asker.get().session_id, self.named(path)
+        try:
             async with asyncio.timeout(_READ_SECONDS):
-                session_id, name = asker.get().session_id, self.named(path)
                 return (await self._client.read_text_file(session_id=session_id, path=name)).content
+        except TimeoutError:
+            asker.get().tell(
+                f"The editor did not hand over {path.name} in time, so Tare used the saved file. "
+                "If you have unsaved changes in it, save them."
+            )
+        except (RequestError, ConnectionError, ValueError):
+            pass
         return None
 
 

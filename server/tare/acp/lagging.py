@@ -18,8 +18,12 @@ def digest(text: str) -> str:
 
 def lacking(text: str, other: str) -> int:
     """How many lines of `other` are not in `text`."""
-    own, others = (Counter(split_lines(it.removeprefix(BOM))) for it in (text, other))
-    return (others - own).total()
+    return (Counter(_lines(other)) - Counter(_lines(text))).total()
+
+
+def _lines(text: str) -> list[str]:
+    *ended, last = split_lines(text.removeprefix(BOM))
+    return [*ended, last] if last else ended
 
 
 def lags(shown: str, earlier: str, disk: str) -> bool:
