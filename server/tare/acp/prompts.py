@@ -1,6 +1,7 @@
 """A prompt's content blocks, as one message with what is attached to it."""
 
 import base64
+import os
 import re
 import shlex
 from collections.abc import Sequence
@@ -24,6 +25,8 @@ Block = (
     | s.EmbeddedResourceContentBlock
 )
 
+_GOES_ON = re.compile(r" +[^\s/!]")
+"""Words after a mention that opens the message, and no command."""
 _LINES = re.compile(r"L?([1-9]\d{0,8})(?:[:-]L?([1-9]\d{0,8}))?")
 
 
@@ -33,23 +36,36 @@ def message(session_id: str, root: Path, blocks: Sequence[Block]) -> Send:
     embedded: list[Embedded] = []
     for block in blocks:
         if isinstance(block, s.TextContentBlock):
+            if not text.strip() and not block.text.strip():
+                continue
+            if not text and not _GOES_ON.match(block.text):
+                names = ""
             text = _joined(_joined(text, names, " "), block.text, "" if names else "\n")
             names = ""
-        elif isinstance(block, s.AudioContentBlock):
+            continue
+        if isinstance(block, s.AudioContentBlock):
             raise RequestError(INVALID, "Tare takes no audio. Type the message.")
-        elif isinstance(block, s.ImageContentBlock):
+        name = None
+        if isinstance(block, s.ImageContentBlock):
             images.append(block.data)
+            name = (
+                _embedded(root, block.uri, None).name if block.uri and _is_file(block.uri) else None
+            )
         elif isinstance(block, s.ResourceContentBlock):
-            is_file = _is_file(block.uri)
-            embedded.append(_embedded(root, block.uri, None if is_file else block.uri))
-            names = _joined(names, shlex.quote(embedded[-1].name), " ") if text.strip() else ""
+            embedded.append(_embedded(root, block.uri, None if _is_file(block.uri) else block.uri))
+            name = embedded[-1].name
         elif isinstance(held := block.resource, s.BlobResourceContents) and _is_image(held):
             images.append(held.blob)
         else:
             embedded.append(_embedded(root, held.uri, _text_of(held)))
-            names = _joined(names, shlex.quote(embedded[-1].name), " ") if text.strip() else ""
+            name = embedded[-1].name
+        if name:
+            word = shlex.quote(name)
+            if not text and word.startswith("/"):  # It would begin a command.
+                word = f"'{word}'"
+            names = _joined(names, word, " ")
     # A file that was mentioned keeps its place. One that the editor adds is no command's argument.
-    text += names if text.endswith(" ") else ""
+    text += names if text.strip() and text.endswith(" ") else ""
     if embedded and not text.strip():
         text = f"See {', '.join(shlex.quote(it.name) for it in embedded)}."
     return Send(session_id=session_id, text=text, images=tuple(images), embedded=tuple(embedded))
@@ -69,6 +85,8 @@ def _embedded(root: Path, uri: str, text: str | None) -> Embedded:
         raise RequestError(INVALID, f"{one_line(uri, 200)} names no file. Leave it out.") from None
     host = f"//{parts.netloc}" if parts.netloc not in ("", "localhost") else ""
     path = Path(url2pathname(host + parts.path))
+    if not os.path.lexists(path) and os.path.lexists(bare := uri.removeprefix("file://")):
+        path = Path(bare)  # CodeCompanion does not encode `#`, `?` or `%`.
     # Its own name is kept, since a symlink's name may be what marks it as secret.
     name = stored_path(root, resolve(root, str(path.parent)) / path.name)
     found = _LINES.fullmatch(parts.fragment)
