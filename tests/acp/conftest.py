@@ -101,14 +101,15 @@ class Editor:
 async def connect(root):
     started = []
 
-    async def start(*, files=True, **able):
+    async def start(*, files=True, name="test", **able):
         editor, agent = Editor(root), TareAgent()
         ends = [await asyncio.open_connection(sock=end) for end in socket.socketpair()]
         serving = asyncio.create_task(run_agent(agent, *reversed(ends[0])))
         editor.agent = connect_to_agent(editor, *reversed(ends[1]), observers=[editor.observe])
         started.append((editor, agent, serving, ends))
         fs = s.FileSystemCapabilities(read_text_file=files, write_text_file=files)
-        editor.about = await editor.agent.initialize(1, s.ClientCapabilities(fs=fs, **able))
+        who = s.Implementation(name=name, version="1")
+        editor.about = await editor.agent.initialize(1, s.ClientCapabilities(fs=fs, **able), who)
         return editor
 
     yield start
@@ -135,6 +136,6 @@ async def editor(model, connect):
 
 @pytest.fixture
 async def zed(model, connect):
-    editor = await connect(field_meta=ZED)
+    editor = await connect(name="zed", field_meta=ZED)
     await editor.new()
     return editor

@@ -12,6 +12,7 @@ from acp import PROTOCOL_VERSION, Client, RequestError
 from acp import schema as s
 
 from tare import VERSION
+from tare.acp.abilities import Abilities, abilities
 from tare.acp.errors import AUTH_REQUIRED, FAILED, INVALID, NOT_FOUND
 from tare.schema.errors import explain
 from tare.schema.text import one_line, well_formed
@@ -57,7 +58,9 @@ def _explained(
         except RequestError:
             raise
         except Exception as error:
-            raise RequestError(FAILED, well_formed(explain(error))) from None
+            from tare.acp.labels import prose
+
+            raise RequestError(FAILED, prose(well_formed(explain(error)))) from None
 
     return answer
 
@@ -66,7 +69,7 @@ class TareAgent:
     _client: Client
 
     def __init__(self) -> None:
-        self._files = s.FileSystemCapabilities()
+        self._able = Abilities()
         self._workspaces: dict[tuple[Path, str], Workspace] = {}
         """Sessions share one if they have the same folder and the same servers."""
 
@@ -74,10 +77,13 @@ class TareAgent:
         self._client = conn
 
     async def initialize(
-        self, client_capabilities: s.ClientCapabilities | None = None, **_: Any
+        self,
+        client_capabilities: s.ClientCapabilities | None = None,
+        client_info: s.Implementation | None = None,
+        **_: Any,
     ) -> s.InitializeResponse:
         able = client_capabilities or s.ClientCapabilities()
-        self._files = able.fs or self._files
+        self._able = abilities(able, client_info)
         methods: list[s.TerminalAuthMethod | s.AuthMethodAgent] = [_STORED_KEY]
         if able.auth and able.auth.terminal:
             methods.append(_IN_TERMINAL)
@@ -158,6 +164,12 @@ class TareAgent:
     ) -> s.ListSessionsResponse:
         from tare.service import everywhere
 
+        for workspace in self._workspaces.values():  # Zed asks once it shows a thread.
+            for thread in workspace.threads.values():
+                thread.offer_again()
+        folders = {str(folder) for folder, _ in self._workspaces}
+        if cwd is None and not self._able.loads_anywhere and len(folders) == 1:
+            (cwd,) = folders
         root = None if cwd is None else _absolute(cwd).resolve()
         found, more = await asyncio.to_thread(everywhere.page, root, cursor)
         rows = [
@@ -224,7 +236,7 @@ class TareAgent:
             raise RequestError(INVALID, f"{one_line(cwd, 200)} is not a folder. Open one that is.")
         key = folder, repr(servers)
         if key not in self._workspaces:
-            self._workspaces[key] = Workspace(self._client, self._files, folder, servers)
+            self._workspaces[key] = Workspace(self._client, self._able, folder, servers)
         return self._workspaces[key]
 
     async def _open(

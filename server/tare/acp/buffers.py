@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from acp import Client, RequestError
-from acp.schema import FileSystemCapabilities
 
 from tare.acp import lagging
+from tare.acp.abilities import Abilities
 from tare.disk import places
 from tare.disk.saved import Stamp, stamp
 from tare.disk.writing import make_private, write_atomic
@@ -57,7 +57,7 @@ class _Base(NamedTuple):
 
 
 class Buffers(NoEditor):
-    def __init__(self, client: Client, able: FileSystemCapabilities, folder: Path) -> None:
+    def __init__(self, client: Client, able: Abilities, folder: Path) -> None:
         self._client, self._able = client, able
         self._folder, self._root = folder, folder.resolve()
         self._open: dict[Path, _Buffer] = {}
@@ -70,11 +70,11 @@ class Buffers(NoEditor):
         return str(self._folder / whole.relative_to(self._root) if inside else whole)
 
     async def look(self, paths: Iterable[Path]) -> None:
-        if self._able.read_text_file or self._able.write_text_file:
+        if self._able.reads or self._able.writes:
             await asyncio.gather(*map(self._look, set(paths)))
 
     def is_open(self, path: Path) -> bool:
-        return path in self._open and bool(self._able.write_text_file or self.unsaved(path))
+        return path in self._open and bool(self._able.writes or self.unsaved(path))
 
     def open_paths(self) -> list[Path]:
         return [path for path, buffer in [*self._open.items()] if buffer.unsaved is not None]
@@ -87,7 +87,7 @@ class Buffers(NoEditor):
 
     async def apply(self, path: Path, text: str) -> None:
         buffer, before = self._open.get(path), _on_disk(path)
-        if buffer is None or before is None or not self._able.write_text_file:
+        if buffer is None or before is None or not self._able.writes:
             raise TareError(f"The editor takes no edit to {path.name}. Ask the user to save it.")
         sent = text.replace("\r\n", "\n") if buffer.hides_returns else text
         was = stamp(path)
@@ -154,7 +154,7 @@ class Buffers(NoEditor):
         compared = stamp(path)
         if (disk := await asyncio.to_thread(_on_disk, path)) is None:
             return None
-        shown = await self._read(path) if self._able.read_text_file else disk
+        shown = await self._read(path) if self._able.reads else disk
         if shown is None:
             return None if os.path.lexists(path) else _Buffer(None, compared)
         form = shown.startswith(BOM), "\r\n" in disk and "\r\n" not in shown

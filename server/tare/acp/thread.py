@@ -12,7 +12,9 @@ from acp import schema as s
 from msgspec.structs import replace
 
 from tare.acp import prompts, updates
+from tare.acp.abilities import Abilities
 from tare.acp.buffers import Asker, Buffers, asker
+from tare.acp.calls import Calls
 from tare.acp.errors import AUTH_REQUIRED
 from tare.agent.agent import Agent
 from tare.schema.errors import TareError
@@ -23,7 +25,7 @@ from tare.service.views.feed import News
 from tare.service.views.narration import Narrator
 from tare.service.wire.base import SessionRef
 from tare.service.wire.chat import StopReason
-from tare.service.wire.narration import Called, Noted
+from tare.service.wire.narration import Called, Event, Noted, Printed
 from tare.service.wire.sessions import Rename
 from tare.service.wire.transcript import Status, TranscriptChanged
 from tare.workspace.files import resolve
@@ -39,16 +41,22 @@ _STOPS: dict[StopReason, s.StopReason] = {
 
 class Thread:
     _status: Status
+    _calls: Calls
     _updates: updates.Updates
 
-    def __init__(self, client: Client, app: App, buffers: Buffers, agent: Agent) -> None:
-        self.id = agent.session.id
+    def __init__(
+        self, client: Client, able: Abilities, app: App, buffers: Buffers, agent: Agent
+    ) -> None:
+        self.id, self._able = agent.session.id, able
         self._client, self._app, self._buffers, self._agent = client, app, buffers, agent
         self._box = prompt_box.PromptBox(app, agent)
         self._narrator: Narrator | None = None
         self._settings: list[prompt_box.Setting] = []
-        self._sent: dict[str, object] = {}
-        """The lists of commands and of options, as the client has them."""
+        self._commands: list[tuple[str, str, str]] = []
+        self._options: list[Any] = []
+        """Both as the client has them."""
+        self._held: dict[str, list[Event]] = {}
+        """News of a call with an open question. In Zed it would replace the question."""
         self._outbox: deque[updates.Update] = deque()
         self._sending: asyncio.Task[None] | None = None
         self._greeting: asyncio.Task[None] | None = None
@@ -57,14 +65,18 @@ class Thread:
         """The client takes no update but a replay until it has the answer that opens a session."""
 
     async def open(self, *, replay: bool) -> None:
-        self._narrator, self._opening, self._sent = None, True, {}
+        self._narrator, self._opening, self._commands, self._options = None, True, [], []
         self._settings = await prompt_box.settings(self._app, self._agent)
         transcript = await sessions.open_session(self._app, SessionRef(session_id=self.id))
         self._status, self._narrator = transcript.status, Narrator()
-        self._updates = updates.Updates(self._buffers.named)
+        self._calls = Calls(self._buffers.named, self._able)
+        self._updates = updates.Updates(self._calls)
         earlier = self._narrator.begin(transcript)
         if replay:
-            self._post([*map(self._updates.of, earlier), *updates.of_status(None, self._status)])
+            self._calls.replaying = True
+            self._tell(*earlier)
+            self._calls.replaying = False
+            self._post(updates.of_status(None, self._status))
             await self._flush()
 
     def greet_after(self, answering: asyncio.Task[Any] | None) -> None:
@@ -76,9 +88,14 @@ class Thread:
 
         self._greeting = asyncio.create_task(greet())
 
+    def offer_again(self) -> None:
+        """Zed loses the commands that come before its view of a thread, and then refuses them."""
+        if self._commands and not self._opening:
+            self._post([updates.of_commands(self._commands)])
+
     def choices(self) -> dict[str, Any]:
         """For an answer, so that no update need repeat them."""
-        self._sent["options"] = options = updates.options(self._settings, self._status)
+        self._options = options = updates.options(self._settings, self._status)
         return {"modes": updates.modes(self._settings, self._status), "config_options": options}
 
     async def choose(self, name: str, value: str) -> None:
@@ -101,13 +118,17 @@ class Thread:
         self._prompts += 1
         self._updates.next_prompt()
         self._warn()
+        calls = self._calls.announced
         try:
             stop, answer = await self._box.send(send, self._status)
             self._post([self._updates.said(answer)] if answer else [])
-            return _STOPS[stop]
+            # For a refusal a client erases the turn, and with it all sign of what was done.
+            return (
+                "end_turn" if stop == "refusal" and self._calls.announced > calls else _STOPS[stop]
+            )
         except prompt_box.KeyNeeded as error:
             # For this code, Zed shows words of its own in place of the error's.
-            self._post([self._updates.of(Noted(type="error", text=str(error)))])
+            self._tell(Noted(type="error", text=str(error)))
             raise RequestError(AUTH_REQUIRED, str(error)) from None
         except asyncio.CancelledError:  # By `$/cancel_request`. The turn has a task of its own.
             await self.stop()
@@ -127,23 +148,25 @@ class Thread:
             id=f"question-{approval.id}", status="asking", title=approval.title, work="other"
         )
         if not approval.call:
-            self._post([self._updates.of(own)])
-        await self._flush()
-        decision = None
+            self._tell(own)
+        call, decision = approval.call or own.id, None
+        self._held[call] = []
         try:
+            await self._flush()
             with suppress(RequestError, ConnectionError, ValueError):
                 answer = await self._client.request_permission(
                     session_id=self.id,
-                    tool_call=self._updates.question(approval.call or own.id, approval),
-                    options=updates.answers(approval),
+                    tool_call=self._calls.question(call, approval),
+                    options=self._calls.answers(approval),
                 )
                 offered = {str(it.decision): it.decision for it in approval.options}
                 if isinstance(answer.outcome, s.AllowedOutcome):
                     decision = offered.get(answer.outcome.option_id, "deny")
         finally:
+            self._tell(*self._held.pop(call))
             if not approval.call:
                 ended = "refused" if decision in (None, "deny") else "done"
-                self._post([self._updates.of(replace(own, status=ended))])
+                self._tell(replace(own, status=ended))
         if decision is None:  # That also cancels this task, if it is part of a turn.
             await asyncio.shield(self.stop())
         elif approval.before and approval.path:
@@ -158,7 +181,7 @@ class Thread:
             # The client itself shows its prompt, the error that answers it, and what it chose.
             shown = self._prompts and event.type in ("user", "error")
             if not (shown or (self._choosing and isinstance(event, Noted))):
-                self._post([self._updates.of(event)])
+                self._tell(event)
         if isinstance(news, TranscriptChanged):
             old, self._status = self._status, news.status
             if not self._opening:
@@ -169,7 +192,7 @@ class Thread:
     def _warn(self) -> None:
         """Only within a prompt, as some clients drop what comes between two."""
         for warning in self._box.new_warnings(self._status):
-            self._post([self._updates.of(Noted(text=warning))])
+            self._tell(Noted(text=warning))
 
     async def _offer(self) -> None:
         """Commands and models come and go with files, keys and servers."""
@@ -177,15 +200,22 @@ class Thread:
             self._settings = await prompt_box.settings(self._app, self._agent)
             self._post_options()
             commands = await prompt_box.commands(self._app)
-            if commands != self._sent.get("commands"):
-                self._sent["commands"] = commands
+            if commands != self._commands:
+                self._commands = commands
                 self._post([updates.of_commands(commands)])
 
     def _post_options(self) -> None:
         options = updates.options(self._settings, self._status)
-        if options != self._sent.get("options") and not self._opening:
-            self._sent["options"] = options
+        if options != self._options and not self._opening:
+            self._options = options
             self._post([s.ConfigOptionUpdate(config_options=options)])
+
+    def _tell(self, *events: Event) -> None:
+        for event in events:
+            if isinstance(event, Called | Printed) and event.id in self._held:
+                self._held[event.id].append(event)
+            else:
+                self._post(self._updates.of(event))
 
     def _post(self, more: Iterable[updates.Update]) -> None:
         self._outbox += more

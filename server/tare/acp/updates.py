@@ -1,19 +1,18 @@
-"""Tare's events, status and questions in the protocol's terms."""
+"""Tare's events and status in the protocol's terms."""
 
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from acp import schema as s
 
-from tare.policy.screen import as_shown
-from tare.schema.ports import Approval, Decision
-from tare.schema.text import one_line
+from tare.acp.calls import Calls
+from tare.acp.labels import prose
 from tare.service.prompt_box import Setting
 from tare.service.views import markdown
-from tare.service.views.narration import Step, steps_of, stretches_of
+from tare.service.views.narration import Step, steps_of
 from tare.service.wire.narration import Called, Event, Noted, Printed, Words
-from tare.service.wire.transcript import CallState, Status, Work
+from tare.service.wire.transcript import Status
 
 Update = (
     s.UserMessageChunk
@@ -29,57 +28,33 @@ Update = (
     | s.UsageUpdate
 )
 
-_LIVE_CHARACTERS = 3000
-_KINDS: dict[Work, s.ToolKind] = {
-    "read": "read",
-    "search": "search",
-    "edit": "edit",
-    "run": "execute",
-    "fetch": "fetch",
-    "plan": "think",
-    "delegate": "think",
-}
-_STATUSES: dict[CallState, s.ToolCallStatus] = {
-    "waiting": "pending",
-    "asking": "pending",
-    "running": "in_progress",
-    "done": "completed",
-}
 _STEPS: dict[Step, s.PlanEntryStatus] = {
     "pending": "pending",
     "doing": "in_progress",
     "done": "completed",
 }
-# Never `read`: Tare asks only about a read that is risky, and clients approve that kind unasked.
-_ASKED_KINDS: dict[str, s.ToolKind] = {"bash": "execute", "fetch": "fetch", "plan": "switch_mode"}
-_ANSWERS: dict[Decision, s.PermissionOptionKind] = {"once": "allow_once", "deny": "reject_once"}
 _CATEGORIES = {"mode": "mode", "model": "model", "effort": "thought_level"}
 
 
 class Updates:
     """One session's, in order: a message or a call is announced once, and then added to."""
 
-    def __init__(self, named: Callable[[str], str]) -> None:
-        self._named = named
-        self._unique = uuid.uuid4().hex[:8]
-        self._calls: dict[str, str] = {}
-        """Those that have been announced, each with the end of its output while it runs."""
+    def __init__(self, calls: Calls) -> None:
+        self._calls = calls
         self._message: tuple[str, str, str] | None = None
         """The type and id of the words that came last, and their id for the client."""
 
-    def of(self, event: Event) -> Update:
+    def of(self, event: Event) -> Sequence[Update]:
         match event:
             case Words():
-                return self._words(event)
+                return [self._words(event)]
             case Noted():
-                return self.said(markdown.notice(event))
-            case Called():
-                return self._call(event)
-            case Printed():
-                tail = (self._calls.get(event.id, "") + event.text)[-_LIVE_CHARACTERS:]
-                self._calls[event.id] = tail
-                shown = _text(markdown.fenced(as_shown(tail)))
-                return s.ToolCallProgress(tool_call_id=self._call_id(event.id), content=[shown])
+                return [self.said(markdown.notice(event))]
+            case Called() | Printed():
+                updates = self._calls.of(event)
+                if any(isinstance(it, s.ToolCallStart) for it in updates):
+                    self._message = None
+                return updates
 
     def said(self, text: str) -> Update:
         """A message of Tare's own, in Markdown."""
@@ -87,29 +62,6 @@ class Updates:
 
     def next_prompt(self) -> None:
         self._message = None
-
-    def question(self, call: str, approval: Approval) -> s.ToolCallUpdate:
-        """Some clients show only the title, and others only the content."""
-        content: list[Any] = []
-        if detail := approval.detail:
-            content.append(_text(detail if approval.tool == "plan" else markdown.fenced(detail)))
-        if approval.path and approval.after is not None:
-            path = self._named(approval.path)
-            content.append(
-                s.FileEditToolCallContent(
-                    path=path, old_text=approval.before or None, new_text=approval.after
-                )
-            )
-        elif approval.diff:
-            content += self._diffs(approval.diff, approval.path)[0]
-        brief = "" if approval.tool == "plan" else one_line(approval.detail, 400)
-        return s.ToolCallUpdate(
-            tool_call_id=self._call_id(call),
-            title=f"{approval.title} {brief}".strip(),
-            kind="edit" if approval.diff else _ASKED_KINDS.get(approval.tool, "other"),
-            status="pending",
-            content=content,
-        )
 
     def _words(self, words: Words) -> Update:
         last, text = self._message, words.text
@@ -124,54 +76,11 @@ class Updates:
             return s.AgentThoughtChunk(content=content, message_id=last[2])
         return s.AgentMessageChunk(content=content, message_id=last[2])
 
-    def _call(self, call: Called) -> Update:
-        content, places = self._diffs(call.diff or "", call.path)
-        if call.path and not places:
-            places = [s.ToolCallLocation(path=self._named(call.path), line=call.line)]
-        running = call.status in ("waiting", "asking", "running")
-        printed = self._calls.get(call.id, "") if running else ""
-        if output := call.output or as_shown(printed):
-            content.append(_text(markdown.fenced(output)))
-        fields: dict[str, Any] = {
-            "tool_call_id": self._call_id(call.id),
-            "title": call.title,
-            "kind": _KINDS.get(call.work, "other"),
-            "status": _STATUSES.get(call.status, "failed"),
-            "content": content,
-            "locations": places,
-        }
-        known, self._calls[call.id] = call.id in self._calls, printed
-        if known:
-            return s.ToolCallProgress(**fields)
-        self._message = None
-        return s.ToolCallStart(**fields)
-
-    def _call_id(self, name: str) -> str:
-        """Only a block's id is unique beyond this process."""
-        return name if name[:1].isdigit() else f"{name}-{self._unique}"
-
-    def _diffs(self, diff: str, path: str | None) -> tuple[list[Any], list[s.ToolCallLocation]]:
-        content, places = [], []
-        for it in stretches_of(diff, path or ""):
-            name = self._named(it.path)
-            content.append(s.FileEditToolCallContent(path=name, old_text=it.old, new_text=it.new))
-            places.append(s.ToolCallLocation(path=name, line=it.line))
-        return content, places
-
-
-def answers(approval: Approval) -> list[s.PermissionOption]:
-    return [
-        s.PermissionOption(
-            option_id=it.decision, name=it.label, kind=_ANSWERS.get(it.decision, "allow_always")
-        )
-        for it in approval.options
-    ]
-
 
 def of_status(old: Status | None, new: Status) -> Iterator[Update]:
     if new.checklist != (old and old.checklist):
         entries = [
-            s.PlanEntry(content=text, priority="medium", status=_STEPS[step])
+            s.PlanEntry(content=prose(text), priority="medium", status=_STEPS[step])
             for text, step in steps_of(new.checklist or "")
         ]
         yield s.AgentPlanUpdate(entries=entries)
@@ -217,14 +126,13 @@ def options(settings: Sequence[Setting], status: Status) -> list[Any]:
             current_value=it.now(status),
             options=[
                 s.SessionConfigSelectOption(
-                    value=name, name=name, description=it.values.get(name) or None
+                    value=name,
+                    # Zed shows the choices side by side, without saying what each is of.
+                    name=name if "/" in name else f"{name} {it.name}",
+                    description=it.values.get(name) or None,
                 )
                 for name in dict.fromkeys([*it.values, it.now(status)])
             ],
         )
         for it in settings
     ]
-
-
-def _text(text: str) -> s.ContentToolCallContent:
-    return s.ContentToolCallContent(content=s.TextContentBlock(text=text))

@@ -6,6 +6,7 @@ from pathlib import Path
 from acp import Client, RequestError
 from acp import schema as s
 
+from tare.acp.abilities import Abilities
 from tare.acp.buffers import Buffers
 from tare.acp.errors import INVALID, NOT_FOUND
 from tare.acp.thread import Thread
@@ -25,11 +26,11 @@ class Workspace:
     def __init__(
         self,
         client: Client,
-        files: s.FileSystemCapabilities,
+        able: Abilities,
         folder: Path,
         servers: Sequence[McpServer],
     ) -> None:
-        self._client, self._buffers = client, Buffers(client, files, folder)
+        self._client, self._able, self._buffers = client, able, Buffers(client, able, folder)
         self.app = App(folder, self._buffers, self, self._hear)
         self.app.bench.launch = Launch({it.name: _server(it) for it in servers})
         self.threads: dict[str, Thread] = {}
@@ -45,7 +46,7 @@ class Workspace:
             except TareError as error:
                 raise RequestError(NOT_FOUND, str(error)) from None
         thread = self.threads.get(session_id) or Thread(
-            self._client, self.app, self._buffers, await self.app.agent(session_id)
+            self._client, self._able, self.app, self._buffers, await self.app.agent(session_id)
         )
         self.threads[session_id] = thread
         try:

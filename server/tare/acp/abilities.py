@@ -1,0 +1,28 @@
+"""What a client can do: by its own word, or by its name where the protocol has none."""
+
+from dataclasses import dataclass
+
+from acp import schema as s
+
+
+@dataclass(frozen=True, slots=True)
+class Abilities:
+    reads: bool = False
+    writes: bool = False
+    terminals: bool = False
+    """It draws a terminal for output that it is sent. Zed shows a command's output no other way."""
+    names_answers: bool = True
+    """CodeCompanion shows an answer's kind in place of its name, and picks the last of a kind."""
+    loads_anywhere: bool = True
+    """Zed lists every folder's sessions, but asks for each in the folder that it has open."""
+
+
+def abilities(able: s.ClientCapabilities, client: s.Implementation | None) -> Abilities:
+    files, name = able.fs or s.FileSystemCapabilities(), client.name if client else ""
+    return Abilities(
+        reads=bool(files.read_text_file),
+        writes=bool(files.write_text_file),
+        terminals=bool((able.field_meta or {}).get("terminal_output")),
+        names_answers=not name.startswith("CodeCompanion"),
+        loads_anywhere=name != "zed",
+    )
