@@ -68,6 +68,16 @@ async def test_a_commands_output_goes_to_a_terminal_while_it_runs(zed, model, ro
     assert screen(zed).endswith("\n42")
 
 
+async def test_a_running_commands_terminal_stays_small(zed, model, root):
+    model.say(calls=[("bash", {"command": "seq 500; until [ -e go ]; do sleep 0.05; done"})])
+    asking = asyncio.create_task(zed.ask("Go"))
+    await zed.until(lambda: screen(zed).endswith("500"))
+    assert len(screen(zed).splitlines()) <= 15
+    (root / "go").touch()
+    await asking
+    assert screen(zed).startswith("1\r\n2\r\n")
+
+
 async def test_a_loaded_thread_has_its_commands_and_makes_no_terminals(zed, connect, root):
     await zed.ask("!echo $((40+2))")
     other = await connect(name="zed", field_meta=ZED)

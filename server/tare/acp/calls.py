@@ -20,6 +20,7 @@ CallUpdate = s.ToolCallStart | s.ToolCallProgress
 
 _RESET_TERMINAL = "\x1bc"
 _LIVE_CHARACTERS = 3000
+_LIVE_LINES = 15  # Zed's terminals never shrink, and the last output may be a short excerpt.
 _KINDS: dict[Work, s.ToolKind] = {
     "read": "read",
     "search": "search",
@@ -129,6 +130,8 @@ class Calls:
 
     def _more(self, more: Printed) -> CallUpdate:
         tail = (self._printed.get(more.id, "") + more.text)[-_LIVE_CHARACTERS:]
+        if more.id in self._screens:
+            tail = "\n".join(tail.split("\n")[-_LIVE_LINES:])
         self._printed[more.id], name, shown = tail, self._id(more.id), as_shown(tail)
         if more.id in self._screens:
             return s.ToolCallProgress(tool_call_id=name, field_meta=self._draw(more.id, shown))
