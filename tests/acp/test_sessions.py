@@ -133,6 +133,9 @@ async def test_with_no_key_zed_is_told_in_the_thread_and_can_log_in(
 
     (root / "tare.py").write_text("raise SystemExit('The project was run')")
     login = editor.about.auth_methods[0].field_meta["terminal-auth"]
+    assert login["env"]["ANTHROPIC_BASE_URL"] == fake.url
+    assert login["env"]["TARE_HOME"] == os.environ["TARE_HOME"]
+    assert "PATH" not in login["env"]
     command, key = [login["command"], *login["args"], "anthropic"], fake.keys["messages"].encode()
     await asyncio.to_thread(subprocess.run, command, input=key, cwd=root, check=True)
     assert await editor.ask("Hello") == "OK."

@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import sys
 from collections.abc import Callable, Coroutine, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,6 +11,7 @@ from acp import PROTOCOL_VERSION, Client, RequestError
 from acp import schema as s
 
 from tare import VERSION
+from tare.acp import login
 from tare.acp.abilities import Abilities, abilities
 from tare.acp.errors import AUTH_REQUIRED, FAILED, INVALID, NOT_FOUND
 from tare.schema.errors import explain
@@ -25,25 +25,6 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 Initial = Sequence[s.InitialSessionConfigOption1 | s.InitialSessionConfigOption2]
-
-_STORED_KEY = s.AuthMethodAgent(
-    id="key",
-    name="Use my API key",
-    description="Run `tare login` in a terminal first, or set ANTHROPIC_API_KEY or OPENAI_API_KEY.",
-)
-_IN_TERMINAL = s.TerminalAuthMethod(id="login", name="Store an API key", args=["--login"])
-_BY_COMMAND = s.AuthMethodAgent(
-    id=_IN_TERMINAL.id,
-    name=_IN_TERMINAL.name,
-    field_meta={
-        "terminal-auth": {
-            "label": "tare login",
-            "command": sys.executable,
-            "args": ["-P", "-m", "tare", "login"],
-        }
-    },
-)
-"""The same in Zed's own terms. It runs in the project, from which `-P` lets nothing be imported."""
 
 
 def _explained(
@@ -84,15 +65,10 @@ class TareAgent:
     ) -> s.InitializeResponse:
         able = client_capabilities or s.ClientCapabilities()
         self._able = abilities(able, client_info)
-        methods: list[s.TerminalAuthMethod | s.AuthMethodAgent] = [_STORED_KEY]
-        if able.auth and able.auth.terminal:
-            methods.append(_IN_TERMINAL)
-        elif (able.field_meta or {}).get("terminal-auth"):
-            methods.insert(0, _BY_COMMAND)  # Zed stresses the first.
         return s.InitializeResponse(
             protocol_version=PROTOCOL_VERSION,
             agent_info=s.Implementation(name="tare", title="Tare", version=VERSION),
-            auth_methods=methods,
+            auth_methods=login.methods(able),
             agent_capabilities=s.AgentCapabilities(
                 load_session=True,
                 prompt_capabilities=s.PromptCapabilities(image=True, embedded_context=True),
@@ -112,7 +88,7 @@ class TareAgent:
         """Keys are stored outside the protocol, so this only checks that there is one."""
         from tare.service import prompt_box
 
-        if method_id not in (_STORED_KEY.id, _IN_TERMINAL.id):
+        if method_id not in login.IDS:
             raise RequestError(INVALID, f"There is no way to sign in named {one_line(method_id)}.")
         known = [*self._workspaces.values()] or [self._workspace(str(Path.cwd()), ())]
         lacking = [await prompt_box.lacking_anew(it.app) for it in known]
