@@ -9,6 +9,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+_M_ARENA_MAX = -8
+
 
 async def in_background(work: Callable[[], T]) -> T:
     """Like `asyncio.to_thread`, except that the process does not wait for it when it ends."""
@@ -25,10 +27,19 @@ async def in_background(work: Callable[[], T]) -> T:
     return await asyncio.wrap_future(done)
 
 
+def share_free_memory() -> None:
+    """glibc gives each thread a heap of its own, though only one of Python's runs at a time."""
+    _ask_glibc("mallopt", _M_ARENA_MAX, 1)
+
+
 def return_free_memory() -> None:
-    """glibc keeps what each thread has freed, which in a long session is more than the session."""
+    """glibc keeps what was freed, which in a long session is more than the session."""
+    _ask_glibc("malloc_trim", 0)
+
+
+def _ask_glibc(name: str, *arguments: int) -> None:
     if sys.platform == "linux":
         import ctypes
 
-        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-            trim(0)
+        if function := getattr(ctypes.CDLL(None), name, None):
+            function(*arguments)

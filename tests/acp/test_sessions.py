@@ -77,7 +77,7 @@ async def test_sessions_in_several_folders_run_at_once(editor, model, root, monk
 async def test_the_mode_and_the_model_are_chosen_and_commands_are_offered(editor, model, root):
     assert [it.id for it in editor.made.modes.available_modes] == ["ask", "edits", "plan", "auto"]
     (offered,) = await editor.until(lambda: editor.updates("available_commands_update"))
-    assert {"context", "exclude", "trim", "compact"} < {
+    assert {"context", "exclude", "trim", "compact", "new", "resume"} < {
         it["name"] for it in offered["availableCommands"]
     }
     assert "sessionId" in editor.heard[1]["result"]

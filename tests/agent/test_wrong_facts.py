@@ -79,6 +79,7 @@ async def test_a_refusal_in_unknown_words_is_tried_once_at_a_smaller_size(tare, 
     await tare.send("apple pear " * 3000)
     assert (await tare.send("oak elm " * 2500))["text"] == "OK."
     assert len(logged(tare, e.Compaction)) == 1
+    assert notices(tare, "E1210")
 
 
 async def test_that_compaction_is_taken_back_if_size_was_not_the_cause(tare, fake, home):

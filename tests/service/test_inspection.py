@@ -1,10 +1,14 @@
 """What the inspector tells a newcomer."""
 
 import json
+import re
+import threading
 
 import pytest
 
 from tare.lsp.inspections import SentInspections
+from tare.models import tokenizers
+from tare.schema.entries import UserMessage
 from tare.service import inspecting
 from tare.service.views.files import weigh_file
 from tare.service.views.naming import Name
@@ -153,3 +157,23 @@ async def test_a_preview_says_what_goes_and_shows_the_ledger(tare, fake):
     assert "tool: read f0.py" in preview["about"]
     assert preview["about"].endswith((await tare.text_of(await tare.block("ledger")))["text"])
     assert (await tare.inspect())["undo"]["label"] == "Undo the compaction"
+
+
+async def test_a_change_does_not_wait_for_a_long_session_to_be_counted(tare, monkeypatch):
+    log = tare.app.bench.archive.draft()
+    log.save([UserMessage(id=n, parent=n - 1 or None, text=f"word{n} " * 20_000) for n in (1, 2)])
+    free, count = threading.Event(), tokenizers._Counter.count
+    monkeypatch.setattr(
+        tokenizers._Counter,
+        "count",
+        lambda self, text: (len(text) < 100_000 or free.wait()) and count(self, text),
+    )
+    try:
+        await tare.open(log.id)
+        assert "roughly" in (await tare.send("/forecast exclude 1"))["message"]
+        told = (await tare.send("/exclude 1"))["message"]
+        assert re.fullmatch(r"Excluded 1 block. The next request: ~[\d,]+ → ~[\d,]+ tokens.", told)
+        await tare.send("/include 1")
+        await tare.send("/trim")
+    finally:
+        free.set()

@@ -256,6 +256,12 @@ async def test_an_export_keeps_words_that_only_look_like_the_start_of_a_secret(t
     assert "correct-" not in text
 
 
+async def test_a_long_outputs_lines_are_counted_before_it_is_cut(tare, fake):
+    fake.say(calls=[("bash", {"command": "seq 30000"})])
+    await tare.send("Count")
+    assert [it["call"]["title"] for it in tare.items if it["call"]] == ["seq 30000: 30,000 lines"]
+
+
 async def test_copy_clear_and_resume(tare, fake):
     fake.say("The answer.")
     await tare.send("Ask")

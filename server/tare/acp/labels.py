@@ -12,7 +12,7 @@ _SPAN_OR_BREAK = re.compile(r"((?<!\S)\(?`[^`\n]+`[.,;:)]*(?!\S)|\n)")
 
 def literal(line: str) -> str:
     words = re.finditer(r"\S+", line)
-    marked = [it for it in words if markdown.escaped(it[0]) != it[0] or "--" in it[0]]
+    marked = [it for it in words if markdown.escaped(it[0]) != it[0]]
     if not marked:
         return line
     start, end = marked[0].start(), marked[-1].end()

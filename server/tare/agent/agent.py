@@ -26,6 +26,12 @@ class Agent(Struct, eq=False):
         request = NextRequest(spec, bench, session, chat.session)
         return cls(bench, chat, session, request, Caller(bench, session, chat))
 
+    def rest(self) -> None:
+        """Free what grows with the session. Its grants and its running commands stay."""
+        self.session.rest()
+        self.request.rest()
+        self.caller.rest()
+
     def mode(self) -> Mode:
         """As it is now, since the user can switch in mid-turn and from any client."""
         if self.request.spec.read_only:

@@ -62,6 +62,9 @@ class Caller:
         _, grouping, renderer = self._writing
         return renderer.render(grouping.prompt(context, self.session.id))
 
+    def rest(self) -> None:
+        self._writing = None
+
     async def permit(self) -> None:
         """Raises unless the spend limit allows another call and the log can be trusted."""
         for session in {self.session, self._chat.session}:

@@ -52,6 +52,9 @@ class NextRequest:
         patching = [_PATCH] if self._patches() else []
         return [*self.spec.tools, *patching, *(self._loaders if offer.on else ())]
 
+    def rest(self) -> None:
+        self._ahead = None
+
     async def await_tools(self) -> None:
         self._bench.start_mcp()
         if self._bench.mcp.starting():

@@ -34,6 +34,8 @@ async def keep_warm(
     with suppress(TareError, ProviderError, OSError):  # The next call reports what is wrong.
         for done in count():
             await sleep(started(reply) + REFRESH_SECONDS * (done + 1) - time.time())
+            if session.resting:
+                return
             history, config, scheduler = session.refresh(), bench.setup().config, chat.scheduler
             if reply.stop == "toolUse":
                 awaited = scheduler.running and bool(history.trail.unanswered)

@@ -111,7 +111,7 @@ class Turn:
             context, route = await self._ready(overflowed=True)
             if context.estimated >= large.estimated:
                 raise error
-            why = f"{large.profile.model} refused {large.estimated:,} tokens, perhaps as too many."
+            why = f"{error}\nPerhaps {large.estimated:,} tokens are too many."
             session.append(e.Notice(text=f"{why} Trying once with {context.estimated:,}."))
             return context, await self._agent.caller.call(context, route)
         except (Outdated, Mended):

@@ -6,6 +6,7 @@ import importlib.metadata
 import importlib.util
 import threading
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
 from math import inf
 from pathlib import Path
 
@@ -25,6 +26,7 @@ _MOST_PIECES, _SAMPLES = 200, 40
 _LOADING = 50_000
 # Fewer are counted sooner than they are looked up on disk, and wait to be stored with others.
 _FEW = 1000
+_LONG = 200_000
 
 
 class Tokenizers:
@@ -78,6 +80,7 @@ class _Counter:
         self._factor, self._loaded = factor, stored is None
         self._known: dict[int, int] = {}
         self._unsaved: dict[int, int] = {}
+        self._counting = threading.Lock()
 
     def guess(self, text: str) -> int:
         return round(len(text) / 4 * self._factor)
@@ -101,8 +104,13 @@ class _Counter:
         if stored and work() > _FEW:
             known.update(stored.load(digest for digest in texts if digest not in known))
         if not stored or work() <= patience:
-            counted = {key: self.count(text) for key, text in texts.items() if key not in known}
-            known.update(counted)
+            counted = {}
+            # Two long counts of one session would each do all the work, at half the speed.
+            turns = self._counting if work() > _LONG else nullcontext()
+            for key, text in texts.items():
+                with turns:
+                    if key not in known:
+                        known[key] = counted[key] = self.count(text)
             self._unsaved = self._unsaved | counted
         if stored and patience > _FEW and self._unsaved:
             unsaved, self._unsaved = self._unsaved, {}

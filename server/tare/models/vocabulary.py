@@ -81,3 +81,4 @@ def _load(data: bytes) -> "Encoding":
         return tiktoken.Encoding(**openai_public.o200k_base())
     finally:
         openai_public.load_tiktoken_bpe = reader
+        ranks.clear()  # 25 MB that only pickling would use: the encoder has a copy of its own.

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import pairwise
 
 from tare.policy.failures import SURE_FAILURE
+from tare.policy.memos import remembered
 from tare.policy.names import names_in
 from tare.policy.outline import definitions
 from tare.schema.text import one_line
@@ -44,7 +44,7 @@ def gist_of(text: str, known: set[str] | None, room: int, path: str = "", ran: b
     return "\n".join(filter(None, rows))
 
 
-@lru_cache(maxsize=1024)
+@remembered(1024)
 def _places(text: str, path: str, ran: bool) -> list[_Place]:
     lines = [line[:_LONGEST_LINE] for line in text.split("\n")]
     matches = [] if path else _matches(lines)
@@ -52,7 +52,7 @@ def _places(text: str, path: str, ran: bool) -> list[_Place]:
     return [*_verdict(lines, always=not matches and len(found) == 1), *found] if ran else found
 
 
-@lru_cache(maxsize=16_384)  # Each inspection asks of every result.
+@remembered(16_384)  # Each inspection asks of every result.
 def files_found(text: str) -> frozenset[str]:
     """Empty unless the text is a search's result, or a list of files."""
     lines = [line[:_LONGEST_LINE] for line in text.split("\n")]

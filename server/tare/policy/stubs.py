@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 from tare.context.blocks import Block, Content
 from tare.context.context import Context
 from tare.policy.failures import ran
 from tare.policy.gist import gist_of
+from tare.policy.memos import remembered
 from tare.policy.names import names_in, text_in
 from tare.policy.rules import Rules
 from tare.schema.entries import Stub
@@ -43,7 +43,7 @@ def likely_saving(block: Block) -> int:
     return round((block.sent_tokens - _FRAME_TOKENS) * share) - _STUB_TOKENS
 
 
-@lru_cache(maxsize=4096)
+@remembered(4096)
 def new_text_of(call: Content) -> dict[str, Any] | None:
     """A short edit's arguments without the text that it replaced. Later edits quote the rest."""
 
@@ -93,13 +93,13 @@ def _stub(block: Block, known: set[str] | None, room: float) -> Stub:
     return Stub(text=f"{lead} of {named_as}, {end}", anonymous=f"{lead}, {end}")
 
 
-@lru_cache(maxsize=4096)
+@remembered(4096)
 def _names(content: Content) -> tuple[str, ...]:
     piece = content.piece
     return names_in(text_in(piece.input) if isinstance(piece, CallPiece) else content.text)
 
 
-@lru_cache(maxsize=4096)
+@remembered(4096)
 def _bulky_share(content: Content) -> float:
     if not isinstance(content.piece, CallPiece):
         return 1

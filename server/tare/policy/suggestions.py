@@ -3,7 +3,6 @@
 import heapq
 import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 
 from tare.context.assembly import after
 from tare.context.blocks import Block, Content, LoggedBlock
@@ -13,6 +12,7 @@ from tare.context.costs.forecast import forecast, remade
 from tare.context.exclusion import exclusion_of
 from tare.policy.failures import SURE_FAILURE, ran
 from tare.policy.gist import files_found
+from tare.policy.memos import remembered
 from tare.schema.entries import FileCopy, is_awaited
 from tare.schema.text import one_line
 
@@ -152,7 +152,7 @@ def _is_green(logged: LoggedBlock) -> bool:
     return bool(outcome and not (outcome.is_error or outcome.exit_code) and _passed(logged.content))
 
 
-@lru_cache(maxsize=16_384)
+@remembered(16_384)
 def _passed(log: Content) -> bool:
     """A pipe hides a failure's exit status, so the text must agree."""
     if not _PASSED.search(log.text[-_VERDICT_CHARACTERS:]):
@@ -167,7 +167,7 @@ def _acted_on(search: Block, used: Mapping[str, int]) -> str | None:
     return next((it for it in later if it in found or f"/{it}\n" in _listed(found)), None)
 
 
-@lru_cache(maxsize=256)
+@remembered(256)
 def _listed(paths: frozenset[str]) -> str:
     return "".join(f"{path}\n" for path in paths)
 

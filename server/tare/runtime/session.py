@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import cached_property
 from math import inf
 
 from tare.background import in_background
@@ -25,14 +26,37 @@ _FEW_ENTRIES = 32
 class Session:
     def __init__(self, log: Log, secrets: Callable[[], frozenset[str]]) -> None:
         """It reads the whole log, so make it off the event loop if that is long."""
-        self.log, self.id, self._secrets = log, log.id, secrets
+        self.log, self.id, self._path, self._secrets = log, log.id, log.path, secrets
         log.secrets = secrets()
         self.history = History().plus(log.entries)
+        self._announced = len(log.entries)
         self.events = Events()
         self.live = Live(self.events)
         self._contexts: dict[str, Context] = {}
         self._building = asyncio.Lock()
         self._refining: asyncio.Task[None] | None = None
+
+    @cached_property
+    def log(self) -> Log:
+        """Read again after a rest, as is the history."""
+        log = Log.open(self._path)
+        log.secrets = self._secrets()
+        return log
+
+    @cached_property
+    def history(self) -> History:
+        return History().plus(self.log.entries)
+
+    @property
+    def resting(self) -> bool:
+        return "history" not in vars(self)
+
+    def rest(self) -> None:
+        """Let go of all that the file can give back."""
+        if self._refining:
+            self._refining.cancel()
+        del self.log, self.history
+        self._contexts = {}
 
     def append(self, entry: EntryT) -> EntryT:
         """A message is synced to the disk while its request is made, so as not to hold that up."""
@@ -86,4 +110,6 @@ class Session:
     def _catch_up(self) -> None:
         if new := self.log.entries[len(self.history.entries) :]:
             self.history = self.history.plus(new)
+        if len(self.history.entries) > self._announced:  # Also of what came during a rest.
+            self._announced = len(self.history.entries)
             self.events.publish(Logged())

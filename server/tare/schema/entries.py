@@ -1,5 +1,6 @@
 """The entries of a session file. docs/session-format.md describes how they combine."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, TypeVar
 
@@ -307,6 +308,10 @@ class Compaction(Entry):
     """The user wrote or changed the summary, so it is never discarded unasked. None if unknown."""
     before: int = 0
     after: int = 0
+
+    def __post_init__(self) -> None:
+        # Each summary repeats the ids of all before it.
+        force_setattr(self, "sources", tuple(map(sys.intern, self.sources)))
 
 
 class Undo(Entry):

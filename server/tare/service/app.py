@@ -9,7 +9,9 @@ from pathlib import Path
 
 from tare.agent.agent import Agent
 from tare.agent.main_agent import main_agent
-from tare.background import return_free_memory
+from tare.background import return_free_memory, share_free_memory
+from tare.context.history import History
+from tare.policy import memos
 from tare.runtime.session import Session
 from tare.runtime.workbench import Workbench
 from tare.schema.errors import TareError
@@ -33,6 +35,7 @@ class App:
         listener: Callable[[News], None] | None = None,
     ) -> None:
         """`listener` hears, on the event loop, of changes in the sessions that are watched."""
+        share_free_memory()
         self.bench = Workbench(root.resolve(), editor, approver)
         self.bench.mcp.on_change = self.refresh_feeds
         self.current: str | None = None
@@ -50,14 +53,16 @@ class App:
 
     async def agent(self, session_id: str) -> Agent:
         """The session's agent. The session holds all that any process has written to it."""
-        if session_id not in self._agents:
+        if session_id not in self._agents or self._agents[session_id].session.resting:
             async with self._opening:  # Requests go on in the order in which they came.
-                if session_id not in self._agents:
-                    archive = self.bench.archive
-                    await asyncio.to_thread(lambda: self.adopt(archive.open(session_id)))
+                await asyncio.to_thread(self._read, session_id)
         agent = self._agents[session_id]
         agent.session.refresh()
         return agent
+
+    def _read(self, session_id: str) -> History:
+        agent = self._agents.get(session_id) or self.adopt(self.bench.archive.open(session_id))
+        return agent.session.history
 
     def adopt(self, log: Log) -> Agent:
         """It reads the whole log, so call it in a thread if that may be long."""
@@ -123,6 +128,16 @@ class App:
         if agent := self._agents.pop(session_id, None):
             await agent.chat.close()
 
+    def put_to_rest(self) -> None:
+        """The sessions that the user has left, so that a day's worth do not add up in memory."""
+        for name, agent in [*self._agents.items()]:
+            in_use = name in self._feeds or name == self.current or agent.chat.scheduler.running
+            if not (in_use or agent.session.resting or self.is_draft(name)):
+                agent.rest()
+                self.rows.pop(name, None)
+                self.bench.warming.pop(name, None)
+                memos.forget()
+
     async def close(self) -> None:
         """Stop every turn and end every process that this one started."""
         for task in filter(None, (self._poller, self._list_follower)):
@@ -137,9 +152,10 @@ class App:
         for polls in count(1):
             await asyncio.sleep(_POLL_SECONDS)
             if polls % _POLLS_BETWEEN_TRIMS == 0:
+                self.put_to_rest()
                 await asyncio.to_thread(return_free_memory)
-            for feed in self._feeds.values():
-                feed.poll()
+            for name in self._feeds:
+                self._feeds[name].poll()
             with suppress(TareError, OSError):
                 if (now := self.bench.catalogue()) is not catalogue:
                     catalogue = now

@@ -121,7 +121,7 @@ def _edited_summaries(standing: Standing) -> set[int]:
 
 
 async def _in_force(agent: Agent) -> Compaction:
-    context = await agent.request.preview()
+    context = await agent.request.preview(patience=0)
     if context.compaction is None:
         raise TareError("There is no summary yet. /compact makes one.")
     if context.withdrawn:

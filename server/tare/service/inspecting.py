@@ -4,6 +4,7 @@ import asyncio
 
 from tare.agent.agent import Agent
 from tare.context.blocks import Block
+from tare.context.context import Context
 from tare.context.exclusion import find_blocks
 from tare.service.app import App
 from tare.service.views.inspector import inspection
@@ -27,10 +28,14 @@ async def inspect(app: App, params: SessionRef) -> wire.Inspection:
     return await inspection_of(app, agent)
 
 
-async def inspection_of(app: App, agent: Agent, *notices: str) -> wire.Inspection:
+async def context_to_show(app: App, agent: Agent) -> Context:
     """Only a client that hears when weights are refined is given guesses."""
     request = agent.request
-    context = await (request.glance() if app.is_watched(agent.session.id) else request.preview())
+    return await (request.glance() if app.is_watched(agent.session.id) else request.preview())
+
+
+async def inspection_of(app: App, agent: Agent, *notices: str) -> wire.Inspection:
+    context = await context_to_show(app, agent)
     rows = app.rows[agent.session.id]
     return await asyncio.to_thread(inspection, agent, context, rows, notices)
 

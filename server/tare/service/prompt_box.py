@@ -27,8 +27,6 @@ from tare.store import describe
 from tare.workspace.files import resolve
 from tare.workspace.mentions import mentions
 
-# Such a client starts and switches sessions by its own means.
-_NOT_OFFERED = ("new", "clear", "open", "resume", "sessions")
 _ON_CHANGED_FILES = re.compile(r"\s*/(?:rewind|undo|changes|diff)\b")
 _NUMBER = re.compile(r"`?(\d{1,9})[.)`]?")
 _FENCED = re.compile(r"(`{3,})\r?\n(.*)\n\1", re.DOTALL)
@@ -161,7 +159,7 @@ async def settings(app: App, agent: Agent) -> list[Setting]:
 async def commands(app: App) -> list[tuple[str, str, str]]:
     """The name, the arguments and the purpose of each."""
     found = (await slash.available(app)).values()
-    return [(it.name, it.usage, it.doc) for it in found if it.name not in _NOT_OFFERED]
+    return [(it.name, it.usage, it.doc) for it in found]
 
 
 def _files_in_play(agent: Agent, send: Send) -> set[Path]:

@@ -45,7 +45,7 @@ class Log:
 
     @classmethod
     def open(cls, path: Path) -> "Log":
-        if path.stat().st_size > MAX_BYTES:
+        if _size(path) > MAX_BYTES:
             raise TareError(f"{path} is over the limit of {MAX_BYTES >> 30} GB for a session.")
         with path.open("rb") as file:
             first = file.readline()
@@ -105,13 +105,8 @@ class Log:
 
     def refresh(self) -> bool:
         """Take in what any process has appended. Returns whether there was something."""
-        if not self.saved:
+        if not self.saved or _size(self.path) <= self._read:
             return False
-        try:
-            if self.path.stat().st_size <= self._read:
-                return False
-        except FileNotFoundError:
-            raise TareError(f"Session {self.id} was deleted. Start a new one.") from None
         before = self._read
         with self.path.open("rb") as file:
             file.seek(self._read)
@@ -222,6 +217,13 @@ class Log:
                 f"Cannot write the session in {self.path.parent}: {error.strerror or error}. "
                 "Free some space or make the folder writable, then try again."
             ) from error
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        raise TareError(f"Session {path.stem} was deleted. Start a new one.") from None
 
 
 def _sync(descriptor: int) -> None:

@@ -7,6 +7,7 @@ from functools import partial
 
 from tare.agent import queue
 from tare.background import in_background
+from tare.context.context import Context
 from tare.context.exclusion import exclusion_of, inclusion_of
 from tare.policy.suggestions import suggest
 from tare.schema.base import parsed
@@ -32,7 +33,7 @@ async def exclude(typed: Typed) -> Sent:
 
 @command("include", "ID…", "Send excluded or pruned blocks again")
 async def include(typed: Typed) -> Sent:
-    before = (await typed.agent.request.preview()).estimated
+    before = await _context(typed)
     blocks = await selection.change(typed.agent, _ids(typed), inclusion_of)
     notes = await selection.still_withheld(typed.agent, blocks)
     return Sent(message="\n".join([await _weights(typed, before), *notes]))
@@ -40,7 +41,7 @@ async def include(typed: Typed) -> Sent:
 
 @command("trim", "", "Exclude all that the inspector suggests")
 async def trim(typed: Typed) -> Sent:
-    context = await typed.agent.request.preview()
+    context = await _context(typed)
     digests = await asyncio.to_thread(current_digests, typed.app.bench, context)
     if not (suggestions := suggest(context, digests, time.time())):
         return Sent(message="Nothing looks worth removing.")
@@ -184,15 +185,20 @@ def _ids(typed: Typed) -> list[str]:
 
 
 async def _exclude(typed: Typed, ids: list[str]) -> Sent:
-    before = (await typed.agent.request.preview()).estimated
+    before = await _context(typed)
     blocks = await selection.change(typed.agent, ids, exclusion_of)
     return Sent(
         message=f"Excluded {counted(len(blocks), 'block')}. {await _weights(typed, before)}"
     )
 
 
-async def _weights(typed: Typed, before: int) -> str:
-    after = await typed.agent.request.preview()
+async def _weights(typed: Typed, before: Context) -> str:
+    after = await _context(typed)
     if after.withdrawn:
         return "The summary is withdrawn, and will be made anew before the next call."
-    return f"The next request: {before:,} → {after.estimated:,} tokens."
+    old, new = (f"{'~' * bool(it.uncounted)}{it.estimated:,}" for it in (before, after))
+    return f"The next request: {old} → {new} tokens."
+
+
+async def _context(typed: Typed) -> Context:
+    return await inspecting.context_to_show(typed.app, typed.agent)

@@ -99,7 +99,7 @@ async def undo(typed: Typed) -> Sent:
 
 @command("retry", "", "Call the model again after a failure")
 async def retry(typed: Typed) -> Sent:
-    context = await typed.agent.request.preview()
+    context = await typed.agent.request.preview(patience=0)
     said = [block for block in context.blocks if block.section == "conversation" and block.sent]
     if not said:
         raise TareError("There is nothing to retry. Send a message first.")
@@ -167,7 +167,7 @@ async def refine(typed: Typed) -> Sent:
         return Sent(editable=await handoff.refine(typed.agent, entry))
     if not typed.body.strip():
         raise TareError("The prompt is empty, so nothing was changed.")
-    blocks = (await typed.agent.request.preview()).by_id
+    blocks = (await typed.agent.request.preview(patience=0)).by_id
     attachments = tuple(
         attachment
         for at, attachment in enumerate(entry.attachments)

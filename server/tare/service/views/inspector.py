@@ -13,7 +13,6 @@ from tare.context.context import Context
 from tare.context.exclusion import UNEXPLAINED
 from tare.policy.split import limit_of
 from tare.policy.suggestions import heaviest, suggest
-from tare.runtime.session import Session
 from tare.schema.entries import Exclusion, Reply
 from tare.schema.text import counted
 from tare.service import billing, undoing
@@ -26,8 +25,9 @@ from tare.service.views.status import footer_of, warnings_of
 from tare.service.wire import context as wire
 from tare.service.wire.chat import MenuItem
 from tare.store import describe
+from tare.store.log import Log
 
-_listings: WeakKeyDictionary[Session, Listing] = WeakKeyDictionary()
+_listings: WeakKeyDictionary[Log, Listing] = WeakKeyDictionary()
 
 
 def inspection(
@@ -35,8 +35,8 @@ def inspection(
 ) -> wire.Inspection:
     facts, estimated = context.facts, context.estimated
     folder = folder_of(agent)
-    listing = listing_of(context, folder, rendered, _listings.get(agent.session))
-    _listings[agent.session] = listing
+    listing = listing_of(context, folder, rendered, _listings.get(agent.session.log))
+    _listings[agent.session.log] = listing
     rows, sections, kept_out = listing.rows.copy(), listing.sections.copy(), listing.kept_out
     for at in (listing.places[block.id] for block in heaviest(context)):
         rows[at] = replace(rows[at], heavy=True)

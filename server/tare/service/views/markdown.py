@@ -10,7 +10,7 @@ from tare.service.wire.narration import Noted
 
 _SHOWN = {"system": 10, "tools": 3, "pins": 5, "conversation": 15}
 _SHOWN_ASIDE = 10
-_MARKUP = re.compile(r"[\\*<\[|~`]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[#>]")
+_MARKUP = re.compile(r"[\\*<\[|~`]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[#>]|(?<=-)-")
 _CODE = re.compile(r"((?<!`)`[^`\n]+`(?!`))")
 
 

@@ -38,6 +38,7 @@ _FOR_THE_MODEL = {
     "<tool_use_error>": (r"(?s:(.*?))</tool_use_error>", r"\1"),
 }
 _RUN_NOTE = re.compile(r"(?:^|\n)\[((?:Exit code|Timed out|Stopped:|Job \d|This may be the) .*)\]$")
+_CUT_LINES = re.compile(r"(?m)^\[… (\d[\d,]{0,12}) (?:like )?lines? cut …\]$")
 _TALLY = re.compile(r"\b([1-9]\d*) (failed|failing|errors?|passed|passing)\b")
 # A line that does nothing but count. One that mentions a count, as a commit's subject may, is not.
 _SUMMARY = re.compile(
@@ -223,9 +224,7 @@ def _command(title: str, printed: str, note: str, outcome: Outcome) -> Told:
     elif note.startswith(("Timed out", "Stopped:")):
         verdict = re.split(r" and was stopped|\. ", note.lower())[0].rstrip(".")
     elif (outcome.is_error and "passed" in tally) or not tally:
-        lines = (
-            counted(printed.rstrip().count("\n") + 1, "line") if printed.strip() else "no output"
-        )
+        lines = counted(_lines_in(printed), "line") if printed.strip() else "no output"
         verdict = f"exit code {code}" if code else "failed" if outcome.is_error else lines
     else:
         verdict = tally
@@ -234,6 +233,11 @@ def _command(title: str, printed: str, note: str, outcome: Outcome) -> Told:
     failed = outcome.is_error or verdict.endswith(("failed", "error", "errors"))
     status: CallState = "failed" if outcome.is_error else "done"
     return Told(status, f"{title}: {verdict}", printed, excerpt_of(printed) if failed else "")
+
+
+def _lines_in(printed: str) -> int:
+    cuts = _CUT_LINES.findall(printed) if "[… " in printed else ()
+    return printed.rstrip().count("\n") + 1 + sum(int(it.replace(",", "")) - 1 for it in cuts)
 
 
 def _tally(printed: str) -> str:

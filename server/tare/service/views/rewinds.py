@@ -5,10 +5,10 @@ from urllib.parse import quote
 
 from tare.schema.text import counted, well_formed
 from tare.service.wire.chat import Menu, MenuItem
+from tare.workspace.checkpoints.comparing import as_made
 from tare.workspace.checkpoints.plan import FolderStep, Plan, Step
 from tare.workspace.checkpoints.scan import MAX_FILE_BYTES
 from tare.workspace.checkpoints.versions import NOT_COPIED, crowded, holders
-from tare.workspace.line_changes import added_and_removed
 
 _STAYS = "What commands did to ignored files, to git or outside the workspace stays."
 
@@ -19,7 +19,7 @@ class Listing:
     def __init__(self, plan: Plan, entry: int, leave: set[str], insist: set[str]) -> None:
         self._plan, self._entry, self._leave, self._insist = plan, entry, leave, insist
         self._steps = {
-            path: f"to be {_effect(step)}{_mark(step)}" for path, step in plan.steps.items()
+            path: f"to be {_effect(path, step)}{_mark(step)}" for path, step in plan.steps.items()
         } | {path: f"to be {effect}" for path, effect in _folders(plan).items()}
 
     def text(self) -> str:
@@ -39,7 +39,7 @@ class Listing:
             items.insert(0, MenuItem(label=label, detail="/undo takes it back", send=send))
         optional = {path: plan.left[path] for path in plan.left if path.endswith("/")}
         for path, step in plan.optional.items():
-            optional[path] = f"{plan.left[path]}; would be {_effect(step)}"
+            optional[path] = f"{plan.left[path]}; would be {_effect(path, step)}"
         for path in sorted(self._steps | optional):
             name = {path.removesuffix("/")}
             if path in self._steps:
@@ -66,7 +66,7 @@ class Listing:
 
 def report(plan: Plan, *, ran_commands: bool) -> str:
     lines = [f"Restored {_count(plan)}."]
-    lines += [f"  {_shown(path)}: {_effect(step)}" for path, step in plan.steps.items()]
+    lines += [f"  {_shown(path)}: {_effect(path, step)}" for path, step in plan.steps.items()]
     lines += [f"  {_shown(path)}: {effect}" for path, effect in _folders(plan).items()]
     lines += [f"Not restored: {path}: {reason}" for path, reason in _left(plan).items()]
     return "\n".join(lines + [_STAYS] * ran_commands)
@@ -95,7 +95,7 @@ def _folder_effect(step: FolderStep) -> str:
     return "brought back, empty" if step.now is None else f"changed to mode {step.wanted:o}"
 
 
-def _effect(step: Step) -> str:
+def _effect(path: str, step: Step) -> str:
     now, wanted = step.now, step.wanted
     verb = "deleted" if wanted is None else "brought back" if now is None else "changed"
     if step.buffer is not None:
@@ -105,7 +105,8 @@ def _effect(step: Step) -> str:
     sizes = [len(it.data) if it else 0 for it in (now, wanted)]
     if max(sizes) > MAX_FILE_BYTES:
         return f"{verb}, from {sizes[0]:,} to {sizes[1]:,} bytes"
-    added, removed = added_and_removed(now.lines if now else [], wanted.lines if wanted else [])
+    undone = as_made(path, (wanted, now))  # As the turn's own summary has compared them.
+    added, removed = sum(it.removed for it in undone), sum(it.added for it in undone)
     return f"{verb}, +{added:,} −{removed:,} lines"
 
 

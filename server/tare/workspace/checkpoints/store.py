@@ -199,7 +199,7 @@ class Store:
             return
         unknown = new if new and new.kind == "ignored" else None
         olds, news = (self.folder(n.id) if n and n.kind == "folder" else {} for n in (old, new))
-        for name in sorted(olds.keys() | news.keys()):
+        for name in sorted(it for it in olds | news if olds.get(it) != news.get(it, unknown)):
             yield from self._compare(
                 f"{path}/{name}" if path else name, olds.get(name), news.get(name, unknown)
             )

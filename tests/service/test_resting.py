@@ -1,0 +1,79 @@
+"""A session that the user has left leaves the memory too, and comes back as it was."""
+
+import asyncio
+import gc
+
+import pytest
+
+from tare.context.blocks import Content
+from tests.client import REFUSED
+
+SAID = "A message that no other test sends"
+
+
+async def leave(tare):
+    left = tare.session
+    await tare.call("tare/session/close")
+    await tare.new()
+    tare.app.put_to_rest()
+    return left
+
+
+def held():
+    gc.unfreeze()
+    gc.collect()
+    holders = (it for it in gc.get_objects() if type(it) is Content)
+    return any(SAID in it.text for it in holders)
+
+
+async def test_none_of_it_stays_in_memory(tare, fake):
+    fake.say(calls=[("bash", {"command": f"echo {SAID}; echo 3 passed"})])
+    await tare.send(SAID)
+    await tare.call("tare/context/inspect")
+    await tare.send("/cost")
+    await asyncio.gather(*tare.app.bench.warming.values())
+    tare.app.put_to_rest()
+    assert held()
+    await leave(tare)
+    assert not held()
+
+
+async def test_it_goes_on_with_its_grants_its_jobs_and_the_same_prefix(tare, fake, root):
+    tare.answer = "session"
+    write = "write", {"path": "a.txt", "content": "a"}
+    job = "bash", {"command": "mkfifo gate; read line < gate; echo got $line", "background": True}
+    fake.say(calls=[write, job])
+    await tare.send("One")
+    items, before = tare.items, fake.requests[-1]
+    await tare.open(await leave(tare))
+    assert tare.items[: len(items)] == items
+    tare.answer = lambda approval: "once" if approval["tool"] == "bash" else "deny"
+    opening = "bash", {"command": "until test -p gate; do :; done; echo luck > gate"}
+    write = "write", {"path": "b.txt", "content": "b"}
+    fake.say(calls=[write, opening, ("job", {"id": 1, "wait": 30})])
+    await tare.send("Two")
+    assert (root / "b.txt").exists()
+    assert "got luck" in fake.requests[-1].text
+    assert fake.requests[-2].usage.cache_read == before.usage.input
+
+
+async def test_what_another_process_did_meanwhile_holds(tare, connect, fake, root):
+    tare.answer = "session"
+    fake.say(calls=[("write", {"path": "a.txt", "content": "a"})])
+    await tare.send("A secret")
+    block = (await tare.blocks("user"))[0]["id"]
+    other = await connect()
+    await other.open(left := await leave(tare))
+    await other.exclude(block)
+    await other.send("/mode ask")
+    await tare.open(left)
+    assert tare.status["grants"] == ""
+    await tare.send("Go on")
+    assert "A secret" not in fake.requests[-1].text
+
+
+async def test_one_that_was_deleted_meanwhile_says_so(tare):
+    await tare.send("Hello")
+    tare.app.bench.archive.delete(left := await leave(tare))
+    with pytest.raises(REFUSED, match="was deleted"):
+        await tare.open(left)
