@@ -2,8 +2,9 @@ import json
 
 import pytest
 
+from tare.context.assembly import extend
 from tare.context.prompt import prompt_of
-from tare.policy.pruning import plan_prune
+from tare.policy.pruning import Planner, plan_prune
 from tare.policy.rules import Rules
 from tare.schema import entries as e
 from tests.context.story import Story, model, words
@@ -262,3 +263,27 @@ def test_calls_are_folded_for_a_model_that_takes_no_tools_too():
     age(story, 5)
     (fold,) = planned(story, idle=3600).folds
     assert fold.keys() > set(results)
+
+
+def test_a_plan_serves_the_next_message_unless_something_was_excluded_since():
+    story, planner = started(), Planner()
+    heavy, light = story.run(20_000), story.run(5)
+    story.run(20_000)
+    age(story, 30)
+
+    context = story.context
+
+    def plan():
+        nonlocal context
+        context = extend(context, context.history.plus(story.entries[len(context.entries) :]))
+        return planner.plan(context, story.now + 3600, LIMIT)
+
+    ahead = plan()
+    assert heavy in ahead.stubs
+    assert any(light in fold for fold in ahead.folds)
+    story.ask()
+    assert plan().stubs is ahead.stubs
+    assert plan() == planned(story, idle=3600)
+    story.exclude(light)
+    assert plan() == planned(story, idle=3600)
+    assert not any(light in fold for fold in plan().folds)

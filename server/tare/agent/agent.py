@@ -1,10 +1,11 @@
 """An agent at work: a spec, in a session, for a user."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from tare.agent.call import Caller
 from tare.agent.next_request import NextRequest
 from tare.agent.spec import AgentSpec
+from tare.policy.pruning import Planner
 from tare.runtime.chat import Chat
 from tare.runtime.session import Session
 from tare.runtime.workbench import Workbench
@@ -20,6 +21,7 @@ class Agent(Struct, eq=False):
     """The chat's own, or a sub-agent's."""
     request: NextRequest
     caller: Caller
+    pruning: Planner = field(default_factory=Planner)
 
     @classmethod
     def of(cls, spec: AgentSpec, bench: Workbench, chat: Chat, session: Session) -> "Agent":
@@ -31,6 +33,7 @@ class Agent(Struct, eq=False):
         self.session.rest()
         self.request.rest()
         self.caller.rest()
+        self.pruning = Planner()
 
     def mode(self) -> Mode:
         """As it is now, since the user can switch in mid-turn and from any client."""

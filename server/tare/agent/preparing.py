@@ -10,7 +10,7 @@ from tare.context.context import Context
 from tare.context.costs.cache import is_cold
 from tare.context.exclusion import exclusion_of
 from tare.context.history import last_reply
-from tare.policy.pruning import plan_prune, worth_pruning
+from tare.policy.pruning import worth_pruning
 from tare.policy.router import route
 from tare.policy.split import head_weight, limit_of, unanswered
 from tare.policy.warmth import HOUR, better_lifetime
@@ -96,7 +96,7 @@ class Preparation:
         limit, prune = limit_of(context, setup.config.context.budget), None
         if setup.config.context.prune and worth_pruning(context, now, limit):
             context = await self._request.logged(model)  # A stub gives its block's true weight.
-            if prune := await asyncio.to_thread(plan_prune, context, now, limit):
+            if prune := await asyncio.to_thread(self._agent.pruning.plan, context, now, limit):
                 session.append(prune)
         last = last_reply(context.entries)
         rewriting = prune or (last and last.call.profile.model != model)

@@ -8,9 +8,7 @@ from importlib import import_module
 
 from tare.agent.agent import Agent
 from tare.background import in_background
-from tare.context.context import Context
 from tare.policy.split import limit_of
-from tare.schema.config import ContextConfig
 from tare.schema.entries import Snapshot, UserMessage
 from tare.schema.errors import TareError
 from tare.store import lines
@@ -32,19 +30,26 @@ async def warm(agent: Agent) -> None:
             await bench.scale(setup, history, model)
         context = await agent.request.glance()
         await in_background(lambda: context.scale.counter.count("It loads."))
-        await in_background(lambda: _rehearse(context, setup.config.context))
+        await in_background(_rehearse)
         if not agent.chat.scheduler.running:
             agent.caller.encode(context)
+        if setup.config.context.prune and not agent.chat.scheduler.running:
+            await _plan_prune(agent, setup.config.context.budget)
     gc.freeze()  # All this stays for good, and no later sweep need look at it.
 
 
-def _rehearse(context: Context, config: ContextConfig) -> None:
-    """Patterns and validators are built on first use, and any stubs that are due are counted."""
-    from tare.policy import pruning, terms  # They came in with `service.chat`.
+async def _plan_prune(agent: Agent, budget: int) -> None:
+    context = await agent.request.preview()
+    limit = limit_of(context, budget)
+    if prune := await in_background(lambda: agent.pruning.plan(context, time.time(), limit)):
+        lines.decode(lines.encode(prune))
+
+
+def _rehearse() -> None:
+    """Patterns and decoders are built on first use."""
+    from tare.policy import terms  # It came in with `service.chat`.
 
     for test in (terms.escalating_term, terms.is_assent, terms.asks_for_change):
         test("")
-    limit = limit_of(context, config.budget)
-    prune = pruning.plan_prune(context, time.time(), limit) if config.prune else None
-    for entry in filter(None, (UserMessage(text=""), Snapshot(sources=()), prune)):
+    for entry in (UserMessage(text=""), Snapshot(sources=())):
         lines.decode(lines.encode(entry))

@@ -30,8 +30,24 @@ _USUAL_PRICES = Prices(input=1, output=5, cache_read=0.1, cache_write=1.25)
 
 def plan_prune(context: Context, now: float, limit: int, rules: Rules = RULES) -> Prune | None:
     """The prune to log before this call, if any. `limit` is where compaction would start."""
-    due = worth_pruning(context, now, limit, rules)
-    return prune_of(due[0], context, due[1], rules) if due else None
+    return Planner(rules).plan(context, now, limit)
+
+
+class Planner:
+    """Stubs take long to write, so those planned while the user typed serve their message too."""
+
+    def __init__(self, rules: Rules = RULES) -> None:
+        self._rules = rules
+        self._last: tuple[object, Prune] | None = None
+
+    def plan(self, context: Context, now: float, limit: int) -> Prune | None:
+        if not (due := worth_pruning(context, now, limit, self._rules)):
+            return None
+        batch, reason = due
+        basis = context.history.standing, context.scale, context.step, [it.block for it in batch]
+        if (last := self._last) is None or last[0] != basis:
+            last = self._last = basis, _prune_of(batch, context, self._rules)
+        return replace(last[1], reason=reason)
 
 
 def worth_pruning(
@@ -59,11 +75,9 @@ def worth_pruning(
     return batch, reason
 
 
-def prune_of(batch: list[Candidate], context: Context, reason: str, rules: Rules = RULES) -> Prune:
+def _prune_of(batch: list[Candidate], context: Context, rules: Rules) -> Prune:
     stubs = stubs_for([it.block for it in batch], context, rules)
-    prune = Prune(
-        stubs=stubs, folds=folds_for(stubs, context) if rules.folds else (), reason=reason
-    )
+    prune = Prune(stubs=stubs, folds=folds_for(stubs, context) if rules.folds else ())
     return replace(prune, freed=context.estimated - after(context, prune).estimated)
 
 

@@ -4,11 +4,17 @@ import json
 from contextlib import suppress
 from typing import Any
 
+import msgspec
+
 from tare.schema.text import well_formed
+
+_SOUND = msgspec.json.Decoder(dict[str, Any])
 
 
 def parse_arguments(written: str, *, strict: bool = False) -> dict[str, Any]:
     """Raises ValueError with the cause. Unless `strict`, a string may hold a raw newline."""
+    with suppress(ValueError, RecursionError):  # Nearly all are sound, and a session has thousands.
+        return _SOUND.decode(written)
     try:
         parsed = json.loads(written if written.strip() else "{}", strict=strict)
         # An escaped lone surrogate or a NaN parses, but no provider, file or pipe takes it.
