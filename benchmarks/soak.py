@@ -15,6 +15,21 @@ from tests.fakes.server import Fake
 from tests.soak.session import Soak
 
 PARTS = 5
+SESSIONS = 20
+SWEEP_SECONDS = 16
+
+
+async def wander(session: Soak) -> None:
+    """The user goes through that many sessions of the same size."""
+    client, before = session.clients[0], session.megabytes(0)
+    for _ in range(SESSIONS):
+        fork = (await client.send("/fork"))["switchTo"]
+        await client.call("tare/session/close")
+        await client.open(fork)
+        await client.call("tare/context/inspect")
+        await asyncio.sleep(2)
+    await asyncio.sleep(SWEEP_SECONDS)
+    print(f"{SESSIONS} more such sessions: memory {before:.0f} → {session.megabytes(0):.0f} MB")
 
 
 async def soak(folder: Path, steps: int = 1000, seed: int = 2) -> None:
@@ -33,6 +48,7 @@ async def soak(folder: Path, steps: int = 1000, seed: int = 2) -> None:
             print(f"{part}/{PARTS}: log {size:.1f} MB, memory {session.megabytes(0):.0f} MB")
         await session.finish()
         print(*(f"{number:>7,} {name}" for name, number in session.done.items()), sep="\n")
+        await wander(session)
     finally:
         await session.close()
 
