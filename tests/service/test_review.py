@@ -408,3 +408,14 @@ async def test_undoing_all_after_one_turns_undo_gives_the_original(tare, fake, r
     for typed in (f"/changes {done} undo", "/changes undo"):
         await tare.send(typed)
     assert (root / "a").read_text() == TEXT
+
+
+@pytest.mark.parametrize("changed", [slice(9, 11), slice(12, 14)])
+async def test_a_deletion_that_is_partly_back_is_not_undone_again(tare, fake, root, changed):
+    (file := root / "a.txt").write_text(TEXT)
+    first = await turn(tare, fake, edit("a.txt", "".join(LINES[9:13]), LINES[9]))
+    await tare.call("tare/review/undo", turn=first)
+    await turn(tare, fake, edit("a.txt", "".join(LINES[changed]), "new\n"))
+    before = file.read_text()
+    await tare.call("tare/review/undo", turn=first)
+    assert file.read_text() == before

@@ -46,6 +46,8 @@ def hunks_in(name: str, old: Lines, new: Lines, now: Lines) -> list[Hunk]:
         if as_new and as_old:  # Among like lines, a comparison can put a change in either place.
             without = [*now[:at], *was, *now[at + len(became) :]]
             as_new = sum(added_and_removed(old, without)) < sum(added_and_removed(old, now))
+        elif as_new:  # Lines that it removed may be back beside it, and must not come twice.
+            as_new = _added_beside(change, since_new, now).isdisjoint({*was} - {*became})
         standing: Standing = "open" if as_new else "undone" if as_old else "overwritten"
         at = earlier_at if standing == "undone" else at
         counts = added_and_removed(was, became)
@@ -101,6 +103,12 @@ def _followed(changes: list[Change], start: int, end: int) -> tuple[int, bool]:
         else:
             break
     return at, untouched
+
+
+def _added_beside(change: Change, since: list[Change], now: Lines) -> set[str]:
+    touching = (it for it in since if change.new_start <= it.end and it.start <= change.new_end)
+    added = (line for it in touching for line in now[it.new_start : it.new_end])
+    return {line for line in added if any(map(str.isalnum, line))}
 
 
 def _diff(old: Lines, new: Lines, change: Change) -> str:
