@@ -379,10 +379,11 @@ def test_any_turns_are_taken_back_exactly(root, checkpoints, turn, seed):
     assert on_disk(root) == original
 
 
-def test_git_can_apply_the_diff(root, checkpoints, turn):
+@pytest.mark.parametrize("name", ["d", "a b", "é", "a\tb", "a\nb", 'a"\\b', "\udce9"])
+def test_git_can_apply_the_diff(root, checkpoints, turn, name):
     save(root, {"a": numbered(40), "b": "no end", "c": "gone\n"})
     text = numbered(40).replace("line 1\n", "one\n").replace("this is line 20\n", "") + "more"
-    span = turn({"a": text, "b": "no end\n", "d": "new\n"}, remove=["c"])
+    span = turn({"a": text, "b": "no end\n", name: "new\n"}, remove=["c"])
     after, diff = on_disk(root), checkpoints.diff([span])
     restore(root, [span])
     subprocess.run(["git", "apply"], input=diff.encode(), cwd=root, check=True)

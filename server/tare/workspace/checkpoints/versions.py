@@ -159,19 +159,30 @@ def runs_of(store: Store, changes: Sequence[Difference]) -> Iterator[tuple[Versi
 
 
 def _patch(path: str, old: Version | None, new: Version | None) -> str:
-    out = f"diff --git a/{path} b/{path}\n"
+    a, b = _quoted(f"a/{path}"), _quoted(f"b/{path}")
+    out = f"diff --git {a} {b}\n"
     if old and new:
         if old.mode != new.mode:
             out += f"old mode {_mode(old)}\nnew mode {_mode(new)}\n"
     elif only := old or new:
         out += f"{'deleted' if old else 'new'} file mode {_mode(only)}\n"
-    names = f"a/{path}" if old else "/dev/null", f"b/{path}" if new else "/dev/null"
+    names = a if old else "/dev/null", b if new else "/dev/null"
     old, new = old or Version(b"", None), new or Version(b"", None)
     if old.data == new.data:
         return out
     if not (old.is_text and new.is_text) or max(len(old.data), len(new.data)) > MAX_FILE_BYTES:
         return f"{out}Binary files {names[0]} and {names[1]} differ\n"
     return f"{out}--- {names[0]}\n+++ {names[1]}\n{hunks(old.lines, new.lines, context=3)}"
+
+
+def _quoted(name: str) -> str:
+    """As git writes a name that would break its line, or that is not UTF-8."""
+
+    def octal(found: re.Match[str]) -> str:
+        return "".join(f"\\{byte:03o}" for byte in found[0].encode(errors="surrogateescape"))
+
+    escaped = re.sub(r'["\\\x00-\x1f\x7f\udc80-\udcff]', octal, name)
+    return name if escaped == name else f'"{escaped}"'
 
 
 def _mode(version: Version) -> str:
