@@ -370,3 +370,20 @@ async def test_a_small_server_beside_a_large_one_has_its_tool_named(tare, fake, 
 async def test_a_table_of_settings_for_tools_is_no_filter(serve, run):
     serve(tools=FEW, entry={"tools": {"one": {"approval_mode": "prompt"}}})
     assert await run(("mcp__s__two", {})) == ["two got {}"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "words"),
+    [
+        ({"disabledTools": ["delete_taem", "delete_team"]}, "`disabled_tools` names delete_taem,"),
+        ({"enabled_tools": ["get_gsit", "mcp__s__get_team"]}, "`enabled_tools` names get_gsit,"),
+        ({"enabled_tools": []}, "`enabled_tools` is empty"),
+        ({"disabledTools": ["drop_*", "delete_team"]}, None),
+    ],
+)
+async def test_a_filter_that_misses_is_named(tare, serve, entry, words):
+    serve(tools=MANY, entry=entry)
+    await tare.new()
+    await tare.app.bench.await_all_mcp()
+    notices = (await tare.call("tare/context/inspect"))["notices"]
+    assert [words in it and ";" not in it for it in notices] == [True] * bool(words)

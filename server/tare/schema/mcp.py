@@ -1,5 +1,6 @@
 """An MCP server's entry in the config. docs/mcp.md says what each setting does."""
 
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from msgspec import field
@@ -37,9 +38,19 @@ class McpServerConfig(Record):
 
     def allows(self, *names: str) -> bool:
         """Whether a tool that goes by these names is wanted."""
+        wanted = self.enabled_tools is None or _among(names, *self.enabled_tools)
+        return wanted and not _among(names, *self.disabled_tools)
 
-        def among(patterns: tuple[str, ...]) -> bool:
-            return any(name == it or fnmatchcase(name, it) for it in patterns for name in names)
+    def unmatched(self, names: Sequence[str]) -> list[tuple[str, str]]:
+        """Each filter, with a name in it that is probably misspelt."""
+        filters = {"enabled_tools": self.enabled_tools or (), "disabled_tools": self.disabled_tools}
+        return [
+            (setting, pattern)
+            for setting, patterns in filters.items()
+            for pattern in patterns
+            if "*" not in pattern and not _among(names, pattern)
+        ]
 
-        wanted = self.enabled_tools is None or among(self.enabled_tools)
-        return wanted and not among(self.disabled_tools)
+
+def _among(names: Sequence[str], *patterns: str) -> bool:
+    return any(name == it or fnmatchcase(name, it) for it in patterns for name in names)

@@ -282,6 +282,14 @@ class Server:
                     tools[known_as] = McpTool(self.name, each, self._call)
                 except TareError as error:
                     faults.append(f"the tool {one_line(name)} is left out, as {error}")
+        names = [it["name"] for it in listed if isinstance(it.get("name"), str)]
+        names += [tool_name(self.name, name) for name in names]
+        faults += (
+            f"its `{setting}` names {one_line(pattern)}, which is none of its tools"
+            for setting, pattern in (self.config.unmatched(names) if names else ())
+        )
+        if names and self.config.enabled_tools == ():
+            faults.append("all its tools are left out, as its `enabled_tools` is empty")
         return tools, faults
 
     async def _call(
