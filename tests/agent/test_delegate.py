@@ -36,7 +36,7 @@ async def test_a_child_sees_only_its_brief_and_returns_only_its_artifact(tare, f
     assert "Private talk" not in child.text
     assert all(words in child.text for words in ("Use tabs.", "given = 1", "Find it"))
     assert not {"edit", "write", "delegate"} & {tool["name"] for tool in child.body["tools"]}
-    assert "field `file` - at `claims[0]`" in fake.requests[3].text
+    assert "claims[0]: Object missing required field `file`" in fake.requests[3].text
     assert "trace_text" not in parent.text
     assert tare.texts("toolResult") == ["- big.py:3: It is set here"]
     assert (await tare.inspect())["keptOut"] > 2000

@@ -9,7 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from tare.disk import places
+from tare.schema.entries import UserMessage
 from tare.schema.models import Usage
+from tare.store.archive import Archive
 
 LOOK = [("find", {"pattern": "*"})]
 PRICES = '[models."local/small"]\ninput_price = 1\noutput_price = 10'
@@ -158,3 +161,9 @@ def test_bash_completes_commands_flags_sessions_and_models(model, tare):
     lines = subprocess.check_output(command, env=environment, text=True).splitlines()
     assert lines[:3] == ["compact completion", "plan", session]
     assert "anthropic/claude-sonnet-5-6" in lines[3]
+
+
+def test_a_script_is_given_no_guessed_weight(model, tare, root):
+    log = Archive(places.workspace_folder(root) / "sessions", root).draft()
+    log.save([UserMessage(id=n, parent=n - 1 or None, text=f"字{n} " * 30_000) for n in (1, 2)])
+    assert "The next request" in tare("-c", "-p", "/exclude 1").stdout

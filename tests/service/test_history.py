@@ -225,5 +225,23 @@ async def test_a_fork_keeps_what_a_later_release_wrote(tare):
         for n, rest in enumerate(['"later", "news": [1]', '"user", "text": "x", "mood": 2'], last):
             file.write(f'{{"id": {n + 1}, "parent": {n}, "time": 1, "type": {rest}}}\n')
     await tare.open((await tare.send("/fork"))["switchTo"])
-    later, known = tare.log.chained([last + 1, last + 2])
+    later, known = tare.log.chained(tare.log.entries[last : last + 2])
     assert (later["news"], known["mood"], known["parent"]) == ([1], 2, last + 1)
+
+
+async def test_a_fork_holds_every_entry_of_a_file_that_was_edited_while_open(tare):
+    for text in ("helo", "two"):
+        await tare.send(text)
+    file = tare.log.path
+    file.write_bytes(file.read_bytes().replace(b'"helo"', b'"hi"'))
+    await tare.open((await tare.send("/fork"))["switchTo"])
+    assert tare.texts("user") == ["hi", "two"]
+
+
+async def test_half_a_character_in_one_session_spoils_no_list_or_search(tare):
+    for text in ("hello", "good"):
+        await tare.send(text)
+    file = tare.log.path
+    file.write_bytes(file.read_bytes().replace(b'"hello"', rb'"hello \ud83d"'))
+    assert (await tare.request("tare/session/list", {}))["sessions"]
+    assert (await tare.request("tare/session/search", {"text": "good"}))["hits"]

@@ -1,7 +1,6 @@
 """What the inspector tells a newcomer."""
 
 import json
-import re
 import threading
 
 import pytest
@@ -170,10 +169,9 @@ async def test_a_change_does_not_wait_for_a_long_session_to_be_counted(tare, mon
     )
     try:
         await tare.open(log.id)
-        assert "roughly" in (await tare.send("/forecast exclude 1"))["message"]
-        told = (await tare.send("/exclude 1"))["message"]
-        assert re.fullmatch(r"Excluded 1 block. The next request: ~[\d,]+ → ~[\d,]+ tokens.", told)
-        await tare.send("/include 1")
-        await tare.send("/trim")
+        for command in ("/exclude 1", "/include 1"):
+            told = (await tare.send(command))["message"]
+            assert "still weighing" in told
+            assert "tokens" not in told
     finally:
         free.set()

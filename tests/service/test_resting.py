@@ -77,3 +77,13 @@ async def test_one_that_was_deleted_meanwhile_says_so(tare):
     tare.app.bench.archive.delete(left := await leave(tare))
     with pytest.raises(REFUSED, match="was deleted"):
         await tare.open(left)
+
+
+async def test_a_file_that_was_shortened_meanwhile_ends_its_grants(tare, fake):
+    tare.answer = "session"
+    fake.say(calls=[("write", {"path": "a.txt", "content": "a"})])
+    await tare.send("Go")
+    file, left = tare.log.path, await leave(tare)
+    file.write_bytes(b"".join(file.read_bytes().splitlines(keepends=True)[:3]))
+    await tare.open(left)
+    assert tare.status["grants"] == ""

@@ -102,7 +102,7 @@ def test_unknown_types_and_fields_are_kept(log):
         file.write('{"id": 5, "parent": 4, "time": 1, "type": "user", "text": "x", "mood": 2}\n')
     again = Log.open(log.path)
     assert type(again.entries[3]) is Entry
-    later, known = again.chained([4, 5])
+    later, known = again.chained(again.entries[3:])
     assert (later["news"], known["mood"]) == ([1], 2)
     assert again.warnings == []
 

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from tare.agent.delegation.tool import Delegate
+from tare.schema.errors import TareError
 from tare.schema.ports import Diagnostic
 from tare.tools.arguments import ToolArguments
 from tare.tools.tool import FreeTool
@@ -38,9 +39,9 @@ def test_a_definition_has_no_references_titles_or_nulls(bench):
         ('{"path": "a', "not valid JSON"),
         ("[" * 100_000, "not valid JSON"),
         ('["a"]', "not an object"),
-        ("", "missing required field `path`"),
-        ('{"path": "a", "lines": 1}', "unknown field `lines`"),
-        ('{"path": "a", "limit": "many"}', "got `str` - at `limit`"),
+        ("", "path is missing"),
+        ('{"path": "a", "lines": 1}', "there is no argument lines"),
+        ('{"path": "a", "limit": "many"}', "limit: Expected `int"),
     ],
     ids=range(6),
 )
@@ -121,3 +122,12 @@ def test_only_calls_that_change_nothing_may_run_side_by_side(bench):
 def test_read_only_is_judged_on_the_arguments_that_the_tool_gets(write):
     reads = Delegate(None).read_only({"task": "a", "write": write})
     assert reads == (write in (None, False, "false"))
+
+
+def test_every_fault_is_named_at_once_with_the_choices(bench):
+    with pytest.raises(TareError) as refusal:
+        bench.tool("grep").parse({"output": "file", "context": -1, "nonsense": 1})
+    for words in ("pattern is missing", "lines or files or counts", "context:", "nonsense"):
+        assert words in str(refusal.value)
+    with pytest.raises(TareError, match=r"items\[0\].status: .*pending or doing or done"):
+        bench.tool("todo").parse({"items": [{"text": "a", "status": "finished"}]})

@@ -14,7 +14,7 @@ from tare.policy.pruning import worth_pruning
 from tare.policy.router import route
 from tare.policy.split import head_weight, limit_of, unanswered
 from tare.policy.warmth import HOUR, better_lifetime
-from tare.runtime.session import AT_ONCE
+from tare.runtime.session import AT_ONCE, IN_A_MOMENT
 from tare.runtime.setup import NO_MODEL, Setup
 from tare.schema import entries as e
 from tare.schema.errors import TareError
@@ -40,6 +40,8 @@ class Preparation:
         context = await self._request.logged(model, AT_ONCE)
         # No character makes more than a few tokens, so far from the limit a guess will do.
         if overflowed or context.estimated + 3 * context.uncounted > limit_of(context, budget):
+            if context.uncounted > IN_A_MOMENT:
+                self._session.live.doing("weighing the history")
             context = await self._without_oversized(await self._request.logged(model))
         context = await self._prune(await self._choose_lifetime(context, setup), setup)
         compacted = await self._compact(context, budget, overflowed)

@@ -118,8 +118,8 @@ def tool_call(
 def charged(counts: Object) -> float | None:
     """The dollars that a usage record names: OpenRouter's `cost`, or xAI's ticks."""
 
-    def amount(value: object) -> float | None:
-        return value if isinstance(value, int | float) and 0 <= value < inf else None
+    def amount(value: Any) -> float | None:
+        return float(value) if type(value) in (int, float) and 0 <= value < inf else None
 
     if (ticks := amount(counts.get("cost_in_usd_ticks"))) is not None:
         return ticks / 1e10

@@ -35,9 +35,10 @@ class Chat:
     def _hear(self, event: Event) -> None:
         """Choosing a mode, in any client, ends what was allowed for the session."""
         if isinstance(event, Logged):
-            new = self.session.history.entries[self._heard :]
-            self._heard += len(new)
-            if any(type(entry) is Choice and entry.mode for entry in new):
+            entries = self.session.history.entries
+            new, shortened = entries[self._heard :], len(entries) < self._heard  # By hand.
+            self._heard = len(entries)
+            if shortened or any(type(entry) is Choice and entry.mode for entry in new):
                 grants.clear(self.toolbox.grants)
 
     async def close(self) -> None:

@@ -110,6 +110,6 @@ class Session:
     def _catch_up(self) -> None:
         if new := self.log.entries[len(self.history.entries) :]:
             self.history = self.history.plus(new)
-        if len(self.history.entries) > self._announced:  # Also of what came during a rest.
+        if len(self.history.entries) != self._announced:  # Also of what came during a rest.
             self._announced = len(self.history.entries)
             self.events.publish(Logged())

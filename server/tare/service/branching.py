@@ -31,12 +31,12 @@ async def fork(app: App, session: Session, entry: e.Entry | None) -> Session:
     wanted = {it.id for it in history} - {it.message for it in entries if type(it) is e.Retraction}
     log = app.bench.archive.draft("fork", session.id)
     everywhere = e.Exclusion | e.Inclusion | e.Choice
-    ids = [it.id for it in entries if isinstance(it, everywhere) or it.id in wanted]
+    copied = [it for it in entries if isinstance(it, everywhere) or it.id in wanted]
 
     def store() -> None:
         if session.log.blobs.folder.is_dir():
             shutil.copytree(session.log.blobs.folder, log.blobs.folder)
-        log.save(session.log.chained(ids))
+        log.save(session.log.chained(copied))
 
     await asyncio.to_thread(store)
     forked = await asyncio.to_thread(app.adopt, log)

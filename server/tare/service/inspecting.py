@@ -6,6 +6,7 @@ from tare.agent.agent import Agent
 from tare.context.blocks import Block
 from tare.context.context import Context
 from tare.context.exclusion import find_blocks
+from tare.schema.ports import StandIn
 from tare.service.app import App
 from tare.service.views.inspector import inspection
 from tare.service.wire import context as wire
@@ -30,8 +31,8 @@ async def inspect(app: App, params: SessionRef) -> wire.Inspection:
 
 async def context_to_show(app: App, agent: Agent) -> Context:
     """Only a client that hears when weights are refined is given guesses."""
-    request = agent.request
-    return await (request.glance() if app.is_watched(agent.session.id) else request.preview())
+    hears = app.is_watched(agent.session.id) and not isinstance(app.bench.approver, StandIn)
+    return await (agent.request.glance() if hears else agent.request.preview())
 
 
 async def inspection_of(app: App, agent: Agent, *notices: str) -> wire.Inspection:

@@ -45,7 +45,9 @@ def fields_in(line: bytes) -> Any:
     try:
         return msgspec.json.decode(line)
     except msgspec.DecodeError:  # A server's own record or a tool's schema may hold NaN.
-        return json.loads(line.decode())
+        fields = json.loads(line.decode())
+        msgspec.json.encode(fields)  # Half a character still raises, as nothing could show it.
+        return fields
 
 
 def _without_nulls(record: Json) -> dict[str, Any]:

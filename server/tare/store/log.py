@@ -90,15 +90,18 @@ class Log:
         self._read = len(lines[0])
         self.refresh()
 
-    def chained(self, entry_ids: Sequence[int]) -> list[dict[str, Any]]:
+    def chained(self, entries: Sequence[Entry]) -> list[dict[str, Any]]:
         """Copies, each the parent of the next, that keep what this release cannot read."""
-        copies: list[dict[str, Any]] = []
-        if entry_ids:
-            with self.path.open("rb") as file:
-                for entry_id in entry_ids:
-                    file.seek(self.offsets[entry_id])
-                    copies.append(fields_in(file.readline()))
-            copies[0].pop("parent", None)
+        if not entries:
+            return []
+        written: dict[object, dict[str, Any]] = {}
+        with self.path.open("rb") as file:
+            for line in file:
+                with suppress(ValueError, LookupError, TypeError, RecursionError):
+                    fields = fields_in(line)
+                    written.setdefault((fields["id"], fields["type"]), fields)
+        copies = [written.get((it.id, it.type)) or fields_in(encode(it)) for it in entries]
+        copies[0].pop("parent", None)
         for parent, child in pairwise(copies):
             child["parent"] = parent["id"]
         return copies

@@ -1,12 +1,13 @@
 """A tool's arguments, and how a model is told of them."""
 
+from collections.abc import Iterator
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from msgspec import Meta
 from msgspec.structs import fields
 
-from tare.schema.base import Record
+from tare.schema.base import Record, parsed
 
 UNLISTED = Meta(extra={"unlisted": True})
 """For an argument that other agents' habits bring, and that the definition need not carry."""
@@ -36,3 +37,25 @@ def schema_of(shape: Any) -> dict[str, Any]:
     schema = {"type": "object", "properties": {it.name: schema_of(it.type) for it in listed}}
     required = [it.name for it in listed if it.required]
     return {**schema, "required": required} if required else schema
+
+
+def faults_in(shape: type[ToolArguments], given: dict[str, Any]) -> Iterator[str]:
+    """All of them, so that one more call is enough."""
+    known = {it.name: it for it in fields(shape)}
+    yield from (f"{it} is missing" for it in known if known[it].required and it not in given)
+    for name, value in given.items():
+        if name not in known:
+            yield f"there is no argument {name}"
+            continue
+        try:
+            parsed(known[name].type, value)
+        except ValueError as error:
+            fault, _, inner = str(error).partition(" - at `$")
+            choices = _choices(schema_of(known[name].type)) if "enum" in fault else ()
+            advice = f" (give {' or '.join(choices)})" if choices else ""
+            yield f"{name}{inner.removesuffix('`')}: {fault}{advice}"
+
+
+def _choices(schema: dict[str, Any]) -> list[str]:
+    inner = [schema["items"]] if "items" in schema else schema.get("properties", {}).values()
+    return [*schema.get("enum", ()), *(choice for it in inner for choice in _choices(it))]

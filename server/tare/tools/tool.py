@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -15,7 +16,7 @@ from tare.schema.entries import Confinement, Effect, Mode, Outcome, ToolSpec
 from tare.schema.errors import TareError
 from tare.schema.ports import Approver, Blobs, Editor, StandIn
 from tare.schema.text import one_line
-from tare.tools.arguments import ToolArguments, schema_of
+from tare.tools.arguments import ToolArguments, faults_in, schema_of
 from tare.tools.habits import in_our_words
 from tare.tools.needs import Need
 from tare.tools.sandbox import Sandbox
@@ -144,9 +145,10 @@ class TypedTool(ABC, Generic[ArgumentsT]):
         given = in_our_words(self.name, arguments, set(self.Arguments.__struct_fields__))
         try:
             return parsed(self.Arguments, given)
-        except ValueError as error:
-            fault = one_line(str(error).replace("`$.", "`"), 300)
-            raise TareError(f"Invalid arguments. {fault}. {usage(self.spec)}") from None
+        except ValueError:
+            first = islice(faults_in(self.Arguments, given), 5)
+            faults = "; ".join(one_line(it, 200) for it in first)
+            raise TareError(f"Invalid arguments. {faults}. {usage(self.spec)}") from None
 
     @abstractmethod
     async def prepare(self, arguments: ArgumentsT, scope: CallScope) -> Action: ...

@@ -38,7 +38,7 @@ async def file_actions(
     agent: Agent, file: Path, lines: tuple[int, int], *, selected: bool
 ) -> list[Action]:
     """`lines` count from 1, and include the last."""
-    bench, session_id, context = agent.bench, agent.session.id, await agent.request.glance()
+    bench, session_id, context = agent.bench, agent.session.id, await agent.request.preview()
 
     def offers() -> tuple[Copies, list[Action]]:
         copies = copies_of(bench.root, context, file, read_text(file, bench.editor))
