@@ -35,13 +35,14 @@ class Slow:
     name = "words"
 
     def __init__(self, exact):
-        self.exact = exact
+        self.exact, self.known = exact, {}
 
     def guess(self, text):
         return 1
 
-    def count_all(self, texts, patience):
-        return {key: len(text.split()) for key, text in texts.items() if len(text) <= patience}
+    def count_all(self, texts, patience=inf):
+        self.known |= {key: len(it.split()) for key, it in texts.items() if len(it) <= patience}
+        return self.known
 
 
 class Writer:
@@ -147,10 +148,16 @@ def test_extending_equals_rebuilding(seed):
             grown = after(grown, writer.entry())
         for _ in range(dice.choice([1, 1, 1, 3])):
             writer.history = writer.history.after(writer.entry())
-        grown = extend(grown, writer.history, dice.choice([inf, inf, 20]))
+        sure = dice.random() < 0.3
+        grown = extend(grown, writer.history, dice.choice([inf, 20, 0]), sure=sure)
         assert described(earlier) == as_it_was
-        whole = assemble(writer.history.entries, scale)
+        # With a counter of its own, which teaches the other nothing.
+        whole = assemble(writer.history.entries, replace(scale, counter=Slow(scale.counter.exact)))
+        if sure:
+            assert (grown.guessed, grown.ends) == (0, whole.ends)
+        known = {**scale.counter.known}
         assert described(extend(grown, writer.history)) == described(whole)
+        scale.counter.known = known
         sent = renderer.render(grouping.prompt(grown, "key"))
         assert sent == render(prompt_of(whole, "key"), whole.profile, BLOBS)
 

@@ -7,7 +7,7 @@ import pytest
 
 from tare.lsp.inspections import SentInspections
 from tare.models import tokenizers
-from tare.schema.entries import UserMessage
+from tare.schema.entries import Compaction, UserMessage
 from tare.service import inspecting
 from tare.service.views.files import weigh_file
 from tare.service.views.naming import Name
@@ -158,20 +158,36 @@ async def test_a_preview_says_what_goes_and_shows_the_ledger(tare, fake):
     assert (await tare.inspect())["undo"]["label"] == "Undo the compaction"
 
 
-async def test_a_change_does_not_wait_for_a_long_session_to_be_counted(tare, monkeypatch):
-    log = tare.app.bench.archive.draft()
-    log.save([UserMessage(id=n, parent=n - 1 or None, text=f"word{n} " * 20_000) for n in (1, 2)])
-    free, count = threading.Event(), tokenizers._Counter.count
+@pytest.fixture
+def endless_count(monkeypatch):
+    """A long text is not counted before the test is over."""
+    over, count = threading.Event(), tokenizers._Counter.count
     monkeypatch.setattr(
         tokenizers._Counter,
         "count",
-        lambda self, text: (len(text) < 100_000 or free.wait()) and count(self, text),
+        lambda self, text: (len(text) < 100_000 or over.wait()) and count(self, text),
     )
-    try:
-        await tare.open(log.id)
-        for command in ("/exclude 1", "/include 1"):
-            told = (await tare.send(command))["message"]
-            assert "still weighing" in told
-            assert "tokens" not in told
-    finally:
-        free.set()
+    yield
+    over.set()
+
+
+async def test_a_change_does_not_wait_for_a_long_session_to_be_counted(tare, endless_count):
+    log = tare.app.bench.archive.draft()
+    log.save([UserMessage(id=n, parent=n - 1 or None, text=f"word{n} " * 30_000) for n in (1, 2)])
+    await tare.open(log.id)
+    for command in ("/exclude 1", "/include 1"):
+        told = (await tare.send(command))["message"]
+        assert "still weighing" in told
+        assert "tokens" not in told
+
+
+async def test_nothing_waits_for_the_count_of_what_is_no_longer_sent(tare, endless_count):
+    log = tare.app.bench.archive.draft()
+    summary = Compaction(id=2, parent=1, summary="Words.", covers=(1,), sources=("1",))
+    log.save([UserMessage(id=1, text="word " * 90_000), summary])
+    await tare.open(log.id)
+    assert (await tare.send("And now? " * 500))["text"] == "OK."
+    said = (await tare.blocks("user"))[-1]["id"]
+    assert "frees" in (await tare.send(f"/forecast {said}"))["message"]
+    assert "Nothing looks worth" in (await tare.send("/trim"))["message"]
+    assert "The next request" in (await tare.send(f"/exclude {said}"))["message"]

@@ -80,11 +80,12 @@ class Caller:
         scheduler.aside(session.id, None)
         listener = Listener(session, context.profile.name)
         counting: list[asyncio.Task[Context]] = []
+        guessed = context.guessed
 
         def hear(event: StreamEvent) -> None:
             # What was only guessed is counted while the model answers, not before it is asked.
-            if context.uncounted and not counting:
-                work = in_background(lambda: extend(context, context.history))
+            if guessed and not counting:
+                work = in_background(lambda: extend(context, context.history, 0, sure=True))
                 counting.append(asyncio.create_task(work))
             listener.hear(event)
 

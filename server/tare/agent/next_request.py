@@ -86,9 +86,24 @@ class NextRequest:
         self._session.refine(context)
         return context
 
-    async def logged(self, model: str | None = None, patience: float = inf) -> Context:
-        """Of the log exactly as it stands, which is all that a call may send."""
-        return await self._context(self._bench.setup(), self._session.refresh(), model, patience)
+    async def logged(self, model: str | None = None, patience: float | None = None) -> Context:
+        """Of the log exactly as it stands, which is all that a call may send.
+
+        Unless a `patience` is given, nothing that is sent has a guessed weight.
+        """
+        setup, history = self._bench.setup(), self._session.refresh()
+        if patience is not None:
+            return await self._context(setup, history, model, patience)
+        return await self._made_sure(await self._context(setup, history, model, IN_A_MOMENT))
+
+    async def sure(self) -> Context:
+        """A glance in which nothing that is sent has a guessed weight."""
+        return await self._made_sure(await self.glance())
+
+    async def _made_sure(self, context: Context) -> Context:
+        if not context.guessed:
+            return context
+        return await self._session.context(context.scale, context.history, IN_A_MOMENT, sure=True)
 
     async def earlier(self) -> AsyncIterator[tuple[Context, Blobs]]:
         """Of the sessions before each handoff, unless one may have lost an exclusion."""

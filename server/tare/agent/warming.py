@@ -39,7 +39,7 @@ async def warm(agent: Agent) -> None:
 
 
 async def _plan_prune(agent: Agent, budget: int) -> None:
-    context = await agent.request.preview()
+    context = await agent.request.sure()
     limit = limit_of(context, budget)
     if prune := await in_background(lambda: agent.pruning.plan(context, time.time(), limit)):
         lines.decode(lines.encode(prune))

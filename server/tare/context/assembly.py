@@ -17,16 +17,19 @@ from tare.schema.entries import Entry
 from tare.schema.models import Profile
 
 
-def extend(context: Context, history: History, patience: float = inf) -> Context:
+def extend(
+    context: Context, history: History, patience: float = inf, *, sure: bool = False
+) -> Context:
     """The same model's context of a longer history, or of any other.
 
     If more than `patience` characters would have to be counted, their weights are guessed. An
-    extension with more patience replaces the guesses.
+    extension with more patience replaces the guesses. To be `sure` of the request's size, what is
+    sent is counted however long that takes; in a long session it is a small part of the whole.
     """
-    if history is context.history and not 0 < context.uncounted <= patience:
+    if history is context.history and not context.would_refine(patience, sure):
         return context
     longer = Context(context.profile, history, context.as_recorded, scale=context.scale)
-    weigh(longer, context, _lay_out(longer, context), patience)
+    weigh(longer, context, _lay_out(longer, context), patience, sure)
     return longer
 
 
@@ -40,7 +43,8 @@ def assemble(entries: Iterable[Entry], scale: Scale) -> Context:
 
 def after(context: Context, entry: Entry) -> Context:
     """What the context would be if this entry were logged."""
-    return extend(context, context.history.after(entry), 0 if context.uncounted else inf)
+    patience = 0 if context.uncounted else inf
+    return extend(context, context.history.after(entry), patience, sure=not context.guessed)
 
 
 def lay_out(history: History, profile: Profile, *, as_recorded: bool = False) -> Layout:

@@ -88,5 +88,14 @@ class Context(Layout, eq=False, kw_only=True):
         return round(self.explained / self.factor)
 
     @property
+    def guessed(self) -> int:
+        """The uncounted characters that are sent."""
+        sent = (it.measures for it in self.blocks if it.sent) if self.uncounted else ()
+        return sum(measures[1].uncounted for measures in sent if measures)
+
+    def would_refine(self, patience: float, sure: bool) -> bool:
+        return 0 < self.uncounted <= patience or (sure and self.guessed > 0)
+
+    @property
     def approximate(self) -> bool:
         return bool(self.uncounted) or not self.scale.counter.exact

@@ -76,18 +76,20 @@ class Session:
         self._catch_up()
         return self.history
 
-    async def context(self, scale: Scale, history: History, patience: float = inf) -> Context:
-        """Each model's context is kept, and extended. See `extend` for `patience`."""
+    async def context(
+        self, scale: Scale, history: History, patience: float = inf, *, sure: bool = False
+    ) -> Context:
+        """Each model's context is kept, and extended. See `extend` for `patience` and `sure`."""
         model = scale.facts.model
         context = self._earlier(scale)
         if context.entries and len(history.entries) - len(context.entries) <= _FEW_ENTRIES:
             context = self._contexts[model] = extend(context, history, min(patience, AT_ONCE))
-            if 0 < context.uncounted <= patience:
-                context = await in_background(lambda: extend(context, history, patience))
+            if context.would_refine(patience, sure):
+                context = await in_background(lambda: extend(context, history, patience, sure=sure))
         else:
             async with self._building:
                 context = await in_background(
-                    lambda: extend(self._earlier(scale), history, patience)
+                    lambda: extend(self._earlier(scale), history, patience, sure=sure)
                 )
         self._contexts[model] = context
         return context

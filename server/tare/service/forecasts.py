@@ -12,7 +12,7 @@ async def forecast(app: App, params: Change) -> Forecast:
     if sum(map(bool, (params.exclude, params.include, params.model, params.compact))) != 1:
         raise TareError("A forecast is of one change: give exclude, include, model or compact.")
     agent = await app.agent(params.session_id)
-    before = await agent.request.preview()
+    before = await agent.request.sure()
     result = await asyncio.to_thread(forecast_of, app.bench.setup(), before, params)
     return Forecast(
         tokens_freed=result.tokens_freed,

@@ -15,6 +15,7 @@ def measures_of(
     parts: Mapping[int, Sequence[LoggedBlock]],
     scale: Scale,
     patience: float,
+    sure: bool,
 ) -> list[tuple[Measure, Measure]]:
     """Of each block's own content, and of what is sent for it. `parts` are each entry's blocks."""
     framing, counter = framing_of(scale.facts.tokenizer), scale.counter
@@ -28,6 +29,12 @@ def measures_of(
         key, text = _keyed(framing, logged, content)
         texts[key] = text
         keys.append(key)
+    if sure:
+        needed = {it.sent for it in blocks}
+        speaking = {it.logged.entry.id for it in blocks if it.sent is it.logged.content} & replies
+        needed.update(part.content for reply in speaking for part in parts.get(reply, ()))
+        pairs = zip(wanted, keys, strict=True)
+        counter.count_all({key: texts[key] for content, key in pairs if content in needed})
     counts = counter.count_all(texts, patience)
     found: dict[Content, Measure] = {}
     for (content, logged), key in zip(wanted.items(), keys, strict=True):

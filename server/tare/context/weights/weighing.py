@@ -20,7 +20,7 @@ _BELIEVABLE = (0.4, 2.5)
 _TELLING_TOKENS = 100
 
 
-def weigh(context: Context, earlier: Context, first: int, patience: float) -> None:
+def weigh(context: Context, earlier: Context, first: int, patience: float, sure: bool) -> None:
     """Give the blocks their weights. Those before position `first` are the earlier context's."""
     blocks, facts = context.blocks, context.facts
     context.factor = 1.0 if context.scale.counter.exact else _learned_factor(context.entries, facts)
@@ -28,7 +28,7 @@ def weigh(context: Context, earlier: Context, first: int, patience: float) -> No
         context.shed_before = max(turn_openings(blocks, facts), default=0)
     if context.shed_before != earlier.shed_before:
         first = min(first, context.shed_before, earlier.shed_before)
-    refining = 0 < earlier.uncounted <= patience
+    refining = earlier.would_refine(patience, sure)
     if refining or context.factor != earlier.factor:
         first = 0
     rest = blocks[first:]
@@ -37,7 +37,7 @@ def weigh(context: Context, earlier: Context, first: int, patience: float) -> No
         for block in rest
         if block.measures is None or (refining and any(it.uncounted for it in block.measures))
     ]
-    found = measures_of(new, context.history.blocks, context.scale, patience) if new else []
+    found = measures_of(new, context.history.blocks, context.scale, patience, sure) if new else []
     guessed = sum(max(own.uncounted, sent.uncounted) for own, sent in found)
     context.uncounted = guessed + (0 if refining else earlier.uncounted)
     _apply(context, first, dict(zip(new, found, strict=True)))

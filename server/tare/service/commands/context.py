@@ -41,7 +41,7 @@ async def include(typed: Typed) -> Sent:
 
 @command("trim", "", "Exclude all that the inspector suggests")
 async def trim(typed: Typed) -> Sent:
-    context = await typed.agent.request.preview()  # What is heavy is not left to a guess.
+    context = await typed.agent.request.sure()  # What is heavy is not left to a guess.
     digests = await asyncio.to_thread(current_digests, typed.app.bench, context)
     if not (suggestions := suggest(context, digests, time.time())):
         return Sent(message="Nothing looks worth removing.")
@@ -196,7 +196,7 @@ async def _weights(typed: Typed, before: Context) -> str:
     after = await _context(typed)
     if after.withdrawn:
         return "The summary is withdrawn, and will be made anew before the next call."
-    if before.uncounted or after.uncounted:
+    if before.guessed or after.guessed:
         return "Tare is still weighing the session. /context will show the new size."
     return f"The next request: {before.estimated:,} → {after.estimated:,} tokens."
 

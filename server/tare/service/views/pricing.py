@@ -18,7 +18,7 @@ def forecast_of(setup: Setup, before: Context, change: Change) -> forecasting.Fo
     now = time.time()
     if change.model:
         scale = setup.scale(before.history, _first_model(setup, change.model, before))
-        other = assembly.extend(assembly.blank(scale), before.history)
+        other = assembly.extend(assembly.blank(scale), before.history, 0, sure=True)
         return forecasting.forecast(before, other, now)
     entry: Entry | None
     if change.compact:
