@@ -37,9 +37,9 @@ def turns() -> Iterator[e.Entry]:
         yield e.Reply(call=e.Call(seen=first + 2, profile=PROFILE), parts=(e.Text(text=answer),))
 
 
-def write_session(root: Path, count: int) -> str:
+def write_session(root: Path, count: int, source: Callable[[], Iterator[e.Entry]] = turns) -> str:
     entries: list[e.Entry] = []
-    for _, entry in zip(range(count), turns(), strict=False):
+    for _, entry in zip(range(count), source(), strict=False):
         entries.append(e.following(entry, entries[-1] if entries else None, time.time()))
     log = Archive(places.workspace_folder(root) / "sessions", root).draft()
     log.save(entries)

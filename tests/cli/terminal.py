@@ -31,9 +31,11 @@ def heed_signals():
 
 
 class Terminal:
-    def __init__(self, root, *arguments, **variables):
+    def __init__(self, root, *arguments, command=COMMAND, size=(80, 30), **variables):
         self.raw = ""
-        self.screen = self._usual = pyte.HistoryScreen(80, 30, history=10_000)
+        self.arrived = 0.0
+        """When the latest output came, by `perf_counter`."""
+        self.screen = self._usual = pyte.HistoryScreen(*size, history=10_000)
         self._stream = self._usual_stream = pyte.Stream(self.screen)
         environment = {**os.environ, "TERM": "xterm-256color"}
         desktop = "DISPLAY", "WAYLAND_DISPLAY", "TMUX", "VISUAL", "PAGER"
@@ -42,11 +44,11 @@ class Terminal:
         # The child does nothing but exec, so the fake provider's threads cannot hang it.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             self.child = pexpect.spawn(
-                COMMAND[0],
-                [*COMMAND[1:], *arguments],
+                command[0],
+                [*command[1:], *arguments],
                 cwd=root,
                 env=environment | variables,
-                dimensions=(30, 80),
+                dimensions=size[::-1],
                 encoding="utf-8",
                 preexec_fn=heed_signals,
             )
@@ -115,10 +117,11 @@ class Terminal:
             return True
         except pexpect.EOF:
             return False
+        self.arrived = time.perf_counter()
         self.raw += data
         for part in _OTHER_SCREEN.split(data):  # pyte has only one.
             if part == "\x1b[?1049h":
-                self.screen = pyte.HistoryScreen(self.screen.columns, 30)
+                self.screen = pyte.HistoryScreen(self.screen.columns, self.screen.lines)
                 self._stream = pyte.Stream(self.screen)
             elif part == "\x1b[?1049l":
                 self.screen, self._stream = self._usual, self._usual_stream
