@@ -111,13 +111,16 @@ class Terminal:
         return self.child.wait()
 
     def _read(self):
+        """All that is on its way, as pyte is slow and would hold the writer up."""
+        data, alive = "", True
         try:
-            data = self.child.read_nonblocking(1 << 16, timeout=0.05)
+            while len(data) < 1 << 20:
+                data += self.child.read_nonblocking(1 << 16, timeout=0.002 if data else 0.05)
+                self.arrived = time.perf_counter()
         except pexpect.TIMEOUT:
-            return True
+            pass
         except pexpect.EOF:
-            return False
-        self.arrived = time.perf_counter()
+            alive = bool(data)
         self.raw += data
         for part in _OTHER_SCREEN.split(data):  # pyte has only one.
             if part == "\x1b[?1049h":
@@ -127,7 +130,7 @@ class Terminal:
                 self.screen, self._stream = self._usual, self._usual_stream
             else:
                 self._stream.feed(part)
-        return True
+        return alive
 
 
 class Script:
