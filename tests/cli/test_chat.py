@@ -98,11 +98,13 @@ def test_approvals_are_answered_on_purpose_only(model, terminal, root):
     chat.sees(CHOICES)
     assert (root / "a.txt").read_text() == "new line\n"
     assert "\ny\n" in model.requests[-1].text + "\n"
-    chat.enter("y")
+    chat.press("y")
     chat.sees("started-42", "] Run it", "Esc stops")
     (root / "go").touch()
     chat.sees("│ touch refused", CHOICES)
-    chat.enter("\tuse make")
+    chat.press("\t")
+    chat.holds("n")
+    chat.enter("use make")
     chat.sees("│ touch stopped", CHOICES)
     assert "use make" in model.requests[-1].text
     chat.press(CONTROL_C)
@@ -112,6 +114,34 @@ def test_approvals_are_answered_on_purpose_only(model, terminal, root):
     assert chat.screen.title == "Tare · go"
     assert not (root / "refused").exists()
     assert not (root / "stopped").exists()
+
+
+def test_a_paste_that_the_terminal_does_not_mark_answers_nothing(model, terminal, root):
+    model.say(calls=[("write", {"path": "a.txt", "content": "a\n"})])
+    chat = terminal()
+    chat.idle()
+    chat.enter("go")
+    for pasted in "y\r", " yes\n", "n = 1\r", "\ts\r":
+        chat.sees(CHOICES)
+        chat.press(pasted)
+        chat.sees("queued › " + pasted.strip("\t\r\n"))
+    chat.sees(CHOICES)
+    assert not (root / "a.txt").exists()
+    assert len(model.requests) == 1
+
+
+def test_a_mode_that_an_answer_chose_is_told_before_the_calls_that_it_lets_through(
+    model, terminal, sandbox
+):
+    model.say(calls=[("write", {"path": f"{name}.txt", "content": "a\n"}) for name in "ab"])
+    model.say("Both are there.")
+    chat = terminal()
+    chat.idle()
+    chat.enter("go")
+    chat.sees(CHOICES)
+    chat.press("e")
+    chat.sees("Both are there.")
+    assert chat.text.index("Mode: edits.") < chat.text.index("write b.txt")
 
 
 def test_without_a_key_it_opens_and_logs_in(fake, terminal, tare, root, editor):

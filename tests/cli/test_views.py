@@ -20,6 +20,7 @@ from tare.service.wire.sessions import SessionRow, Sessions
 from tare.service.wire.transcript import CallRow, Item, Placed, Status, TranscriptChanged
 
 ODD = "[bold]a[/x] :smile: \x1b]0;title\x07 \x9b2J \rb \x08 \u202e \ud83d &#13;&#27;[2J&#x202e;"
+QUIET = {"checklist": None, "setup": None, "welcome": None, "warnings": ()}
 DOCUMENT = """\
 # Title
 
@@ -219,6 +220,39 @@ def test_rows_wait_for_the_calls_before_them_and_notices_do_not_scroll(draw):
     printed, above = hear(call("a", "failed"))
     assert re.findall(r". call \w", printed) == ["✗ call a", "✓ call b"]
     assert "Not trusted." not in printed + above
+
+
+def test_the_timer_counts_only_the_activity_beside_it(draw, monkeypatch):
+    scroll = Scroll()
+    foot = Foot(scroll)
+    foot.awaited[""] = 1
+
+    def shown(now, activity):
+        monkeypatch.setattr("time.monotonic", lambda: now)
+        scroll.status = Status.model_construct(activity=activity, title="", running=True, **QUIET)
+        return draw(Group(*foot.above(typing=False, asking=False))).splitlines()[0][2:]
+
+    assert shown(100, "thinking") == "thinking  Esc stops"
+    assert shown(140, "thinking") == "thinking  40s · Esc stops"
+    assert shown(141, "bash make") == "bash make  Esc stops"
+    assert shown(144, "bash make") == "bash make  3s · Esc stops"
+
+
+def test_a_long_view_is_laid_out_piece_by_piece_and_loses_no_line(draw):
+    def lines():
+        for number in range(1000):
+            made.append(number)
+            yield str(number)
+
+    class Lazy:
+        def __rich_console__(self, console, options):
+            return lines()
+
+    made = []
+    pieces = Screen().pieces(Lazy())
+    first = next(pieces)
+    assert len(made) < 200
+    assert (first + "".join(pieces)).split() == [str(number) for number in range(1000)]
 
 
 def test_a_last_line_without_its_end_stands_beside_the_one_that_replaces_it():

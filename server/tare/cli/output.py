@@ -7,7 +7,7 @@ import json
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import click
@@ -21,6 +21,21 @@ if TYPE_CHECKING:
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _progress_width = 0
+
+
+class Stopwatch:
+    """Times the activity that it stands beside, and starts again with the next."""
+
+    def __init__(self) -> None:
+        self._activity: str | None = None
+        self._began = 0.0
+
+    def of(self, activity: str) -> str:
+        """Empty in the first second, and so beside a countdown."""
+        if activity != self._activity:
+            self._activity, self._began = activity, time.monotonic()
+        seconds = int(time.monotonic() - self._began)
+        return f"{seconds}s" * bool(seconds)
 
 
 def say(text: str) -> None:
@@ -49,9 +64,16 @@ def is_long(text: str) -> bool:
 async def page(text: str) -> None:
     """Print text that is harmless already; in the user's pager if it is long."""
     if sys.stdout.isatty() and is_long(text):
-        await asyncio.to_thread(click.echo_via_pager, text.removesuffix("\n"))
+        await to_pager([text])
     else:
         print(text.removesuffix("\n"), flush=True)
+
+
+async def to_pager(pieces: Iterable[str]) -> None:
+    """Pieces of whole lines. The first is in view while a thread still makes the others."""
+    # click ends the last line itself.
+    joined = ("\n" * bool(at) + piece.removesuffix("\n") for at, piece in enumerate(pieces))
+    await asyncio.to_thread(click.echo_via_pager, joined)
 
 
 def note(text: str) -> None:
@@ -64,12 +86,13 @@ def progress(doing: Callable[[], str]) -> Iterator[None]:
     """On a terminal, a line that says what takes time, and is gone afterwards."""
 
     async def spin() -> None:
-        began = time.monotonic()
+        watch = Stopwatch()
+        watch.of(doing())
         await asyncio.sleep(0.3)
         for frame in itertools.cycle(SPINNER):
             # Half the width, since each character may be a wide one.
             label = one_line(doing(), max(shutil.get_terminal_size().columns // 2 - 6, 2))
-            _draw_progress(f"{frame} {label} {time.monotonic() - began:.0f}s")
+            _draw_progress(f"{frame} {label} {watch.of(doing())}".rstrip())
             await asyncio.sleep(0.1)
 
     task = asyncio.create_task(spin()) if sys.stderr.isatty() else None

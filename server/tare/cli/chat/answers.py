@@ -1,6 +1,7 @@
 """Does what the answer to a command says: shows, opens, copies, or asks for more."""
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -10,9 +11,9 @@ from tare.cli.chat.panel import Reader
 from tare.cli.chat.prompt import Prompt
 from tare.cli.chat.scroll import Scroll
 from tare.cli.harmless import harmless
-from tare.cli.output import is_long, page
+from tare.cli.output import is_long, to_pager
 from tare.cli.views import items as views
-from tare.cli.views.screen import plain
+from tare.cli.views.screen import Screen, plain
 from tare.schema.errors import TareError, explain
 from tare.service.app import App
 from tare.service.wire.base import Empty, SessionRef
@@ -84,20 +85,18 @@ class Answers:
         text, view = sent.message or "", views.message(sent)
         if sent.menu or sent.editable or not is_long(text):
             return self._scroll.write(view)
-        await self._page(
-            self._prompt.screen.render(view) if sent.format == "diff" else harmless(text)
-        )
+        await self._page(Screen().pieces(view) if sent.format == "diff" else [harmless(text)])
         return self._scroll.write(plain("· It went to the pager.", "dim"), gap=False)
 
     async def _read(self, title: str, text: str) -> None:
         if is_long(text):
-            await self._page(harmless(text))
+            await self._page([harmless(text)])
         else:
             await self._prompt.show(Reader(title, lambda screen: screen.lines(plain(text))))
 
-    async def _page(self, text: str) -> None:
+    async def _page(self, pieces: Iterable[str]) -> None:
         async with self._prompt.lent():
-            await page(text)
+            await to_pager(pieces)
 
     async def _edited(self, text: str, about: str | None) -> str:
         async with self._prompt.lent():

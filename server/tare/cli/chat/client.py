@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import time
 from collections.abc import Coroutine, Iterator
 from typing import Any
 
@@ -18,7 +17,7 @@ from tare.cli.chat.panel import Reader
 from tare.cli.chat.prompt import Prompt
 from tare.cli.chat.question import Question
 from tare.cli.chat.scroll import Scroll
-from tare.cli.output import note
+from tare.cli.output import Stopwatch, note
 from tare.cli.running import service
 from tare.cli.starting import first_session
 from tare.cli.views import items as views
@@ -103,11 +102,12 @@ class Client:
             self.scroll.append(news)
         else:
             self.scroll.change(news)
+            self._foot.watch.of(news.status.activity)  # Also while a question or a panel hides it.
             if news.status.running:
                 self._may_send.set()
             if news.context_changed or news.placed or news.removed:
                 self._prompt.changed()
-        self._prompt.redraw()
+        self._prompt.redraw(streaming=isinstance(news, TextAppended))
 
     async def approve(self, approval: Approval) -> Verdict:
         question = Question(approval, self._prompt.redraw, lambda: self.session.session_id)
@@ -157,7 +157,7 @@ class Client:
 
         awaited[session] += 1
         if awaited[session] == 1:
-            self._foot.began = time.monotonic()
+            self._foot.watch = Stopwatch()
             self._start(spin())
         try:
             yield

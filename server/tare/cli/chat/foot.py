@@ -8,7 +8,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from tare.cli.chat.scroll import Scroll
-from tare.cli.output import SPINNER
+from tare.cli.output import SPINNER, Stopwatch
 from tare.cli.views import status as views
 from tare.cli.views.screen import clipped, plain
 from tare.schema.text import one_line
@@ -20,7 +20,7 @@ class Foot:
         self.session = ""
         self.awaited: Counter[str] = Counter()
         """By session: how many answers this client is waiting for."""
-        self.began = 0.0
+        self.watch = Stopwatch()
         self.hint = ""
         """In the footer's place, until the next key."""
         self._scroll = scroll
@@ -56,12 +56,10 @@ class Foot:
             if status.checklist and status.running:
                 yield views.checklist(status.checklist)
             if self.busy:
-                spent = time.monotonic() - self.began
-                frame = SPINNER[int(spent * 8) % len(SPINNER)]
+                frame = SPINNER[int(time.monotonic() * 8) % len(SPINNER)]
                 activity = one_line(status.activity or "working", 50)
-                yield clipped(
-                    (frame, "cyan"), f" {activity}", (f"  {spent:.0f}s · Esc stops", "dim")
-                )
+                facts = " · ".join(filter(None, (self.watch.of(status.activity), "Esc stops")))
+                yield clipped((frame, "cyan"), f" {activity}", (f"  {facts}", "dim"))
             elif status.running:
                 yield plain("A turn is running. Esc stops it.", "dim")
             if notices := views.holding(status):

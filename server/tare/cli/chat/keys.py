@@ -5,6 +5,7 @@ from typing import Protocol
 
 from prompt_toolkit.filters import Condition, has_completions, is_searching
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.key_binding.key_processor import KeyProcessor
 from prompt_toolkit.keys import Keys
 
 from tare.cli.chat.dialogs import Picker
@@ -37,6 +38,7 @@ class Keyboard:
         self._empty = self._in_prompt & Condition(lambda: not prompt.buffer.text)
         self._bind_prompt()
         self._bind_dialogs()
+        prompt.application.key_processor.before_key_press += self._notice_burst
         self.bindings.add("c-z")(lambda event: event.app.suspend_to_background())
         self.bindings.add("<sigint>")(lambda event: None if prompt.away else self._control_c(event))
         self.bindings.add(Keys.Any, filter=covered, eager=True)(self._to_panel)
@@ -94,8 +96,7 @@ class Keyboard:
 
         @add(Keys.BracketedPaste, filter=asking)
         def paste(event: KeyPressEvent) -> None:
-            if prompt.question and not self._buffer.text.startswith("n "):
-                prompt.question.ignore_line()
+            self._pasted()
             self._buffer.insert_text(event.data.replace("\r\n", "\n").replace("\r", "\n"))
 
         @add("tab", filter=asking & ~has_completions)
@@ -113,6 +114,16 @@ class Keyboard:
         def go_there(_: KeyPressEvent) -> None:
             assert prompt.question
             self._owner.submit(f"/resume {prompt.question.approval.session_id}", typed=False)
+
+    def _notice_burst(self, keys: KeyProcessor) -> None:
+        """Keys that arrive together are a paste, in a terminal that does not mark them."""
+        if keys.input_queue:
+            self._pasted()
+
+    def _pasted(self) -> None:
+        """It answers no question, though it may be the reason for a no that the user has begun."""
+        if self._prompt.question and not self._buffer.text.startswith("n "):
+            self._prompt.question.ignore_line()
 
     def _escape_is_alone(self) -> bool:
         """Alt with a key, and a key that has no name, arrive as Esc with more right behind it."""
@@ -136,7 +147,7 @@ class Keyboard:
     def _enter(self, event: KeyPressEvent) -> None:
         buffer, text = self._buffer, well_formed(self._buffer.text)
         if self._prompt.question and event.app.key_processor.input_queue:
-            self._prompt.question.ignore_line()  # A paste, in a terminal that does not mark them.
+            self._prompt.question.ignore_line()  # A reason has only one line.
         if buffer.complete_state and buffer.complete_state.current_completion:
             buffer.complete_state = None
         elif isinstance(menu := self._prompt.dialog, Picker) and menu.gives_way(text):

@@ -43,6 +43,9 @@ from tare.cli.views.screen import Screen, clipped
 from tare.schema.text import well_formed
 
 _PROMPT_ROWS = 10
+_FRAME_SECONDS = 0.01
+_STREAMING_FRAME_SECONDS = 0.04
+"""Text that arrives by itself is drawn less often than what the user waits for."""
 _COMMAND = re.compile(r"!|/[\w:-]+(\s|$)")
 
 
@@ -76,7 +79,7 @@ class Prompt:
             Layout(self._layout()),
             output=output,
             erase_when_done=True,
-            min_redraw_interval=0.04,
+            min_redraw_interval=_FRAME_SECONDS,
             before_render=self._prepare,
             after_render=self._drawn,
         )
@@ -93,8 +96,10 @@ class Prompt:
         if self.application.future and not self.application.future.done():
             self.application.exit()
 
-    def redraw(self) -> None:
+    def redraw(self, *, streaming: bool = False) -> None:
         self._entitle()
+        pace = _STREAMING_FRAME_SECONDS if streaming else _FRAME_SECONDS
+        self.application.min_redraw_interval = pace
         self.application.invalidate()
 
     def wipe(self) -> None:

@@ -157,11 +157,23 @@ class Scroll:
                     self._held += (it for it in self.items if it.startswith(f"{item.id}."))
         self._put(*ended.values())
         self._thought_shown &= bool(self._streams)
-        if self.status and self.status.mode != news.status.mode and not news.status.running:
-            self._passing = next((it.item.id for it in news.placed if it.item.kind == "event"), "")
+        if self.status and self.status.mode != news.status.mode:
+            notice = next((it.item.id for it in news.placed if it.item.kind == "event"), "")
+            if not news.status.running:
+                self._passing = notice
+            elif notice in self._held:
+                self._put_before_open_calls(notice)
         self.status = news.status
         if marked:
             self.write(views.marked(marked))
+
+    def _put_before_open_calls(self, name: str) -> None:
+        """The transcript has a reply's calls together, though these end under the new mode."""
+        rest = self._held[: self._held.index(name)]
+        while rest and self._is_final(row := self._first_row(rest)):
+            del rest[: len(row)]
+        at = self._held.index(name)
+        self._held.insert(at - len(rest), self._held.pop(at))
 
     def _add(self, item: Item) -> None:
         if item.kind == "user":

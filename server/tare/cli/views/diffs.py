@@ -44,7 +44,8 @@ class Diff:
         lines = numbered(self._diff)
         names = self._names or sum(line.kind == "file" for line in lines) > 1
         shown = lines[: self._most] if self._most and len(lines) > self._most + 1 else lines
-        yield from rows(shown, options.max_width, names=names)
+        for row in rows(shown, options.max_width, names=names):
+            yield from row.render(console, end="\n")  # It fits already; rich would wrap it anew.
         if rest := len(lines) - len(shown):
             yield clipped((f"  … {counted(rest, 'more line')}: Ctrl-O", "dim"))
 
@@ -68,7 +69,7 @@ def rows(
         for line in group:
             path = line.text if line.kind == "file" else path
             if line.kind == "gap":
-                yield Text("⋮".rjust(digits), "dim")
+                yield Text.assemble(("⋮".rjust(digits), "dim"))
             elif line.kind == "note" or names:
                 text = Text(_cleaned(line.text), "dim" if line.kind == "note" else "bold")
                 yield from (Text("  ") + row for row in wrapped(text, max(width - 2, 2)))

@@ -1,7 +1,8 @@
 """The one way from a view to the terminal."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
@@ -14,6 +15,7 @@ from tare.cli.harmless import harmless
 # The terminal's own colours and background suit light and dark themes alike.
 _THEME = Theme({"markdown.code": "cyan", "markdown.code_block": "none"})
 _MARGIN = "  │ "
+_PIECE_ROWS = 100
 # What a row is not broken inside: a word, or else the parts of a path or an expression.
 _UNBROKEN = [re.compile(it) for it in (r"\S+|\s", r"\w+|\W", ".")]
 
@@ -35,8 +37,17 @@ class Screen:
 
     def render(self, view: RenderableType) -> str:
         """Whole lines, whose only escape sequences are the view's own styles."""
+        return "".join(self.pieces(view))
+
+    def pieces(self, view: RenderableType) -> Iterator[str]:
+        """The same, each laid out only when it is asked for."""
+        lines = iter(Segment.split_lines(self._console.render(view)))
+        while some := list(islice(lines, _PIECE_ROWS)):
+            yield self._styled(some)
+
+    def _styled(self, lines: list[list[Segment]]) -> str:
         segments: list[Segment] = []
-        for line in Segment.split_lines(self._console.render(view)):
+        for line in lines:
             while line and not line[-1].text.strip(" "):
                 line.pop()
             if line:
