@@ -104,3 +104,32 @@ def test_files_and_hunks_are_kept_or_undone_and_the_list_stays_current(vscode, f
     expect(review).to_have_count(0)
     chat.locator(".session").click()
     expect(file("prices.py")).to_be_visible()
+
+
+def test_long_files_are_shown_whole_for_approval_and_at_their_change_in_a_review(
+    vscode, fake, home, root
+):
+    fake.configure(home)
+    for name in "abc":
+        (root / f"{name}.py").write_text("".join(f"{name}_{n} = 0\n" for n in range(1, 301)))
+    window = vscode().open(root)
+    chat, page = window.show_chat(), window.page
+    content = "".join(f"new_{n} = 0\n" for n in range(1, 301))
+    fake.say(calls=[("write", {"path": "new.py", "content": content})])
+    fake.say(calls=[("bash", {"command": "sed -i '200s/0$/1/' ?.py"})])
+    window.send("Change them")
+    diff = chat.locator(".question .diff")
+    expect(diff).to_contain_text("new_175 = 0")
+    diff.evaluate("it => it.scrollTo(0, it.scrollHeight)")
+    expect(diff.locator(".added", has_text="new_300").locator(".number")).to_have_text("300")
+    chat.get_by_role("button", name="No", exact=True).click()
+    expect(chat.locator(".question")).to_contain_text("sed")
+    chat.get_by_role("button", name="Yes", exact=True).click()
+    window.await_answer("OK.")
+
+    window.send("/changes")
+    for name in "abc":  # Each change is at the height of the one before.
+        chat.locator(".changed .name", has_text=f"{name}.py").click()
+        for side, value in ("original", 0), ("modified", 1):
+            lines = page.locator(f".editor.{side} .lines-content > .view-lines").first
+            expect(lines).to_contain_text(f"{name}_200 = {value}")

@@ -23,6 +23,8 @@ local M = {}
 ---@field path? string The file that the diff shows.
 ---@field hunks tare.Hunk[]
 ---@field asked integer Counts the requests for a file, so that only the last answer is shown.
+---@field waiting integer How many requests are unanswered.
+---@field afterwards? fun() To do once none is.
 
 local STATES = {
   open = { "○ ", "Normal" },
@@ -61,11 +63,25 @@ local function request(method, params, done)
   local asking = review
   params.sessionId, params.turn = review.sessionId, review.turn
   server.flush()
-  server.request("tare/review/" .. method, params, function(result)
+  ---@param heed fun(answer: any)
+  local function answered(heed)
+    return function(answer)
+      asking.waiting = asking.waiting - 1
+      heed(answer)
+      local afterwards = asking.afterwards
+      if review == asking and asking.waiting == 0 and afterwards then
+        asking.afterwards = nil
+        afterwards()
+      end
+    end
+  end
+  local function show(result)
     if review == asking and window(review.list) and window(review.after) then
       done(result)
     end
-  end)
+  end
+  asking.waiting = asking.waiting + 1
+  server.request("tare/review/" .. method, params, answered(show), answered(server.report))
 end
 
 ---@param buf integer
@@ -182,6 +198,15 @@ local function show_list(listed)
   fetch_file()
 end
 
+--- It waits for what the user has asked for, which the server would else be slower to answer.
+local function refresh()
+  if review.waiting > 0 then
+    review.afterwards = refresh
+  else
+    request("list", {}, show_list)
+  end
+end
+
 ---@param verb "keep"|"undo"
 ---@param params { path?: string, hunk?: string }
 local function decide(verb, params)
@@ -296,7 +321,7 @@ local function watch()
     group = group,
     callback = function()
       if review and scratch.window(review.list) then
-        request("list", {}, show_list)
+        refresh()
       end
     end,
   })
@@ -319,7 +344,7 @@ local function watch()
       if review and review.sessionId ~= session.id then
         close()
       elseif review and event.data.context then
-        request("list", {}, show_list)
+        refresh()
       end
     end,
   })
@@ -339,6 +364,7 @@ function M.open(turn)
     files = {},
     hunks = {},
     asked = 0,
+    waiting = 0,
   }
   vim.cmd.stopinsert()
   vim.cmd("tab sbuffer " .. review.list)

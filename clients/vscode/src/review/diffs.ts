@@ -46,6 +46,12 @@ function startOf({ line }: Hunk): vscode.Selection {
   return new vscode.Selection(start, start);
 }
 
+function editorOf(uri: vscode.Uri): vscode.TextEditor | undefined {
+  return vscode.window.visibleTextEditors.find(
+    ({ document }) => document.uri.toString() === uri.toString(),
+  );
+}
+
 export class ReviewDiffs implements vscode.Disposable {
   private readonly strips = new Strips();
   private readonly outdated = new vscode.EventEmitter<vscode.Uri>();
@@ -55,6 +61,8 @@ export class ReviewDiffs implements vscode.Disposable {
   readonly onMoved = this.moved.event;
   private readonly registration: vscode.Disposable;
   private path: string | null = null;
+  /** The file whose sides VS Code has last been told to read anew. */
+  private fresh: { query: string; file: FileReview } | undefined;
 
   constructor(
     private readonly chat: Chat,
@@ -75,7 +83,10 @@ export class ReviewDiffs implements vscode.Disposable {
   }
 
   async provideTextDocumentContent(uri: vscode.Uri): Promise<string> {
-    const { before, after, file } = await this.fetch(JSON.parse(uri.query) as ChangedFileRef);
+    const { before, after, file } =
+      this.fresh?.query === uri.query
+        ? this.fresh.file
+        : await this.fetch(JSON.parse(uri.query) as ChangedFileRef);
     const text = uri.fragment === STAND_IN ? after : before;
     return text ?? `There are no lines to compare.\n${file.detail}`;
   }
@@ -94,11 +105,15 @@ export class ReviewDiffs implements vscode.Disposable {
     const sides = await this.sidesOf(ref, file);
     const first = file.hunks.find(({ state }) => state === "open");
     // VS Code keeps the text of a closed document for a while.
-    this.outdate(sides[0]);
+    this.outdate(sides[0], file);
     await showDiff(sides, `${basename(path)} (changed by Tare)`, {
       viewColumn: inView()?.tab.group.viewColumn,
       selection: first && startOf(first),
     });
+    // Opened at the very height of the file before, the left side stays at its top, and then drags
+    // the right one there. A line's scrolling brings them together.
+    const above = first && startOf({ ...first, line: first.line - 1 });
+    if (above) editorOf(sides[1])?.revealRange(above, vscode.TextEditorRevealType.InCenter);
   }
 
   /** Keep or undo. A file in view that is thereby settled gives way to the next. */
@@ -131,9 +146,7 @@ export class ReviewDiffs implements vscode.Disposable {
     if (inView()?.ref.path !== shown.ref.path) return;
     const open = (await this.fetch(shown.ref)).hunks.filter(({ state }) => state === "open");
     const next = open.find(({ line }) => line >= hunk.line) ?? open[0];
-    const editor = vscode.window.visibleTextEditors.find(
-      ({ document }) => document.uri.toString() === shown.sides.modified.toString(),
-    );
+    const editor = editorOf(shown.sides.modified);
     if (!next || !editor) return;
     editor.selection = startOf(next);
     editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
@@ -157,7 +170,8 @@ export class ReviewDiffs implements vscode.Disposable {
     return [left, after !== null && found?.isFile() ? file : left.with({ fragment: STAND_IN })];
   }
 
-  private outdate(left: vscode.Uri): void {
+  private outdate(left: vscode.Uri, file: FileReview): void {
+    this.fresh = { query: left.query, file };
     for (const fragment of ["", STAND_IN]) this.outdated.fire(left.with({ fragment }));
   }
 
@@ -201,7 +215,7 @@ export class ReviewDiffs implements vscode.Disposable {
     if (shown?.ref.path !== inView()?.ref.path) return;
     this.strips.show(shown?.sides.modified, file ? file.hunks : []);
     if (!file) return;
-    this.outdate(shown.sides.original);
+    this.outdate(shown.sides.original, file);
     // An undo or a rewind has made the file, or removed it.
     const [, right] = await this.sidesOf(shown.ref, file);
     if (right.scheme !== shown.sides.modified.scheme)

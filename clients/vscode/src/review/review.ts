@@ -7,7 +7,7 @@ import type { Review, ReviewRef } from "../../shared/protocol";
 import type { Chat } from "../chat/chat";
 import type { Kept } from "../chat/kept";
 
-const TYPING_PAUSE_MS = 300;
+const PAUSE_MS = 300;
 
 export class Reviewing implements vscode.Disposable {
   /** Always of the session that the chat shows. */
@@ -16,7 +16,8 @@ export class Reviewing implements vscode.Disposable {
   private begun: ReviewRef | null;
   /** Counts openings and choices, which outdate a refresh that is on its way. */
   private steps = 0;
-  private typing: NodeJS.Timeout | undefined;
+  private choosing = 0;
+  private pause: NodeJS.Timeout | undefined;
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onChange = this.changed.event;
   private readonly listening: vscode.Disposable;
@@ -34,10 +35,8 @@ export class Reviewing implements vscode.Disposable {
       }),
       vscode.workspace.onDidChangeTextDocument(({ document: { uri } }) => {
         const files = this.list?.files ?? [];
-        if (!files.some(({ path }) => chat.server.locate(path).toString() === uri.toString()))
-          return;
-        clearTimeout(this.typing);
-        this.typing = setTimeout(this.refresh, TYPING_PAUSE_MS);
+        if (files.some(({ path }) => chat.server.locate(path).toString() === uri.toString()))
+          this.refreshSoon();
       }),
     );
   }
@@ -55,10 +54,12 @@ export class Reviewing implements vscode.Disposable {
     if (!this.list) return;
     const { sessionId, turn } = this.list;
     const params = { sessionId, turn, path, hunk };
+    this.choosing += 1;
     try {
       this.show(await this.chat.server.request(`tare/review/${choice}`, params));
     } finally {
-      this.refresh();
+      this.choosing -= 1;
+      this.refreshSoon();
     }
   }
 
@@ -68,7 +69,7 @@ export class Reviewing implements vscode.Disposable {
   }
 
   dispose(): void {
-    clearTimeout(this.typing);
+    clearTimeout(this.pause);
     this.listening.dispose();
   }
 
@@ -87,9 +88,15 @@ export class Reviewing implements vscode.Disposable {
     this.changed.fire();
   }
 
+  /** After a key or a choice, whose own requests a whole list would hold up. */
+  private refreshSoon(): void {
+    clearTimeout(this.pause);
+    this.pause = setTimeout(this.refresh, PAUSE_MS);
+  }
+
   private readonly refresh = coalesced(async () => {
     const { begun, list, steps } = this;
-    if (!begun || begun.sessionId !== this.chat.transcript?.sessionId) return;
+    if (this.choosing || !begun || begun.sessionId !== this.chat.transcript?.sessionId) return;
     const fresh = await this.chat.server.request("tare/review/list", begun).catch(() => undefined);
     if (steps !== this.steps || !this.chat.server.ready) return;
     // A rewind can take the turn, or all its changes, away.

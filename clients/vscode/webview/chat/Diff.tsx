@@ -2,11 +2,11 @@
 
 import hljs from "highlight.js/lib/common";
 import type { JSX } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { numbered, tightened, type DiffLine } from "./diffLines";
 
 const LONGEST_COLOURED = 1000;
-const MOST_COLOURED = 400;
+const RUN = 50;
 const FIRST_LINES = 12;
 /** A wrapped line goes on under its own start, unless that would leave it no room. */
 const DEEPEST_HANG = 8;
@@ -33,6 +33,32 @@ function Line({ line, language }: { line: DiffLine; language: string }): JSX.Ele
   );
 }
 
+/** Until it has come near the view it is plain text, which costs little and can still be copied. */
+function Run({
+  lines,
+  language,
+  first,
+}: {
+  lines: DiffLine[];
+  language: string;
+  first: boolean;
+}): JSX.Element {
+  const element = useRef<HTMLDivElement>(null);
+  const [seen, setSeen] = useState(first);
+  useLayoutEffect(() => {
+    element.current?.addEventListener("contentvisibilityautostatechange", (event) => {
+      if (!(event as ContentVisibilityAutoStateChangeEvent).skipped) setSeen(true);
+    });
+  }, []);
+  return (
+    <div ref={element} class={first ? "run" : "run later"} style={{ "--lines": lines.length }}>
+      {seen
+        ? lines.map((line) => <Line line={line} language={language} />)
+        : lines.map(({ kind, text }) => `${SIGNS[kind] ?? " "} ${text}\n`).join("")}
+    </div>
+  );
+}
+
 interface Props {
   text: string;
   path: string | null;
@@ -52,8 +78,8 @@ export function Diff({ text, path, look }: Props): JSX.Element | null {
     const digits = String(shown.reduce((top, { number = 0 }) => Math.max(top, number), 0)).length;
     return (
       <div class={`diff ${look}`} style={{ "--digits": digits }}>
-        {shown.map((line, at) => (
-          <Line line={line} language={at < MOST_COLOURED ? language : "plaintext"} />
+        {Array.from({ length: Math.ceil(shown.length / RUN) }, (_, at) => (
+          <Run lines={shown.slice(at * RUN, (at + 1) * RUN)} language={language} first={at === 0} />
         ))}
         {cut && (
           <button class="link" onClick={() => setWhole(true)}>
