@@ -81,7 +81,8 @@ class Code(Driver):
         for label in "Dismiss", "Close the review":
             self.chat.get_by_label(label, exact=True).evaluate_all("all => all[0]?.click()")
         closers = self.page.locator(".tab .codicon-close")
-        while closers.count():
+        self.page.wait_for_timeout(100)
+        while self.page.locator(".tab, .editor-instance .view-lines:visible").count():
             closers.evaluate_all("all => all[0]?.click()")
             self.page.wait_for_timeout(50)
         self.window.prompt.fill("")
