@@ -10,6 +10,9 @@ from acp import schema as s
 
 from tare.acp.agent import TareAgent
 
+ZED = {"terminal_output": True, "terminal-auth": True}
+"""What Zed 0.226 adds to its capabilities."""
+
 
 class Editor:
     """Like Zed, it hides a file's BOM and carriage returns, and saves what it is given."""
@@ -19,7 +22,7 @@ class Editor:
         self.heard = []
         """Every message from the agent, as JSON."""
         self.typed, self.read, self.written = {}, [], []
-        self.saves, self.answer = True, "once"
+        self.saves, self.formats, self.answer = True, str, "once"
         self.asked, self.changed = asyncio.Queue(), asyncio.Event()
 
     def observe(self, event):
@@ -51,7 +54,7 @@ class Editor:
         self.written.append((path := Path(path), content))
         self.typed[path] = content
         if self.saves:
-            path.write_bytes(self.typed.pop(path).encode())
+            path.write_bytes(self.formats(self.typed.pop(path)).encode())
 
     async def new(self, folder=None, **more):
         made = await self.agent.new_session(cwd=str(folder or self.root), **more)
@@ -98,14 +101,15 @@ class Editor:
 async def connect(root):
     started = []
 
-    async def start(*, files=True, **able):
+    async def start(*, files=True, name="test", **able):
         editor, agent = Editor(root), TareAgent()
         ends = [await asyncio.open_connection(sock=end) for end in socket.socketpair()]
         serving = asyncio.create_task(run_agent(agent, *reversed(ends[0])))
         editor.agent = connect_to_agent(editor, *reversed(ends[1]), observers=[editor.observe])
         started.append((editor, agent, serving, ends))
         fs = s.FileSystemCapabilities(read_text_file=files, write_text_file=files)
-        editor.about = await editor.agent.initialize(1, s.ClientCapabilities(fs=fs, **able))
+        who = s.Implementation(name=name, version="1")
+        editor.about = await editor.agent.initialize(1, s.ClientCapabilities(fs=fs, **able), who)
         return editor
 
     yield start
@@ -127,4 +131,11 @@ def model(fake, home):
 async def editor(model, connect):
     editor = await connect()
     editor.made = await editor.new()
+    return editor
+
+
+@pytest.fixture
+async def zed(model, connect):
+    editor = await connect(name="zed", field_meta=ZED)
+    await editor.new()
     return editor

@@ -13,7 +13,7 @@ from acp import RequestError, spawn_agent_process
 from acp import schema as s
 
 from tare.service import everywhere
-from tests.acp.conftest import Editor
+from tests.acp.conftest import ZED, Editor
 from tests.cli.terminal import COMMAND
 
 
@@ -77,7 +77,7 @@ async def test_sessions_in_several_folders_run_at_once(editor, model, root, monk
 async def test_the_mode_and_the_model_are_chosen_and_commands_are_offered(editor, model, root):
     assert [it.id for it in editor.made.modes.available_modes] == ["ask", "edits", "plan", "auto"]
     (offered,) = await editor.until(lambda: editor.updates("available_commands_update"))
-    assert {"context", "exclude", "trim", "compact"} < {
+    assert {"context", "exclude", "trim", "compact", "new", "resume"} < {
         it["name"] for it in offered["availableCommands"]
     }
     assert "sessionId" in editor.heard[1]["result"]
@@ -119,6 +119,26 @@ async def test_with_no_key_the_client_is_told_how_to_add_one(fake, connect, home
     assert error.value.code == -32000
     assert await editor.ask("Again") == "OK."
     assert fake.requests[-1].text.count("Again") == 1
+
+
+async def test_with_no_key_zed_is_told_in_the_thread_and_can_log_in(
+    fake, connect, root, monkeypatch
+):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", fake.url)
+    editor = await connect(field_meta=ZED)
+    await editor.new()
+    with pytest.raises(RequestError):
+        await editor.prompt("Hello")
+    assert "`tare login`" in editor.text()
+
+    (root / "tare.py").write_text("raise SystemExit('The project was run')")
+    login = editor.about.auth_methods[0].field_meta["terminal-auth"]
+    assert login["env"]["ANTHROPIC_BASE_URL"] == fake.url
+    assert login["env"]["TARE_HOME"] == os.environ["TARE_HOME"]
+    assert "PATH" not in login["env"]
+    command, key = [login["command"], *login["args"], "anthropic"], fake.keys["messages"].encode()
+    await asyncio.to_thread(subprocess.run, command, input=key, cwd=root, check=True)
+    assert await editor.ask("Hello") == "OK."
 
 
 async def test_the_real_process_uses_the_clients_server_and_stores_none_of_it(model, root, home):

@@ -11,6 +11,8 @@ from acp import PROTOCOL_VERSION, Client, RequestError
 from acp import schema as s
 
 from tare import VERSION
+from tare.acp import login
+from tare.acp.abilities import Abilities, abilities
 from tare.acp.errors import AUTH_REQUIRED, FAILED, INVALID, NOT_FOUND
 from tare.schema.errors import explain
 from tare.schema.text import one_line, well_formed
@@ -23,13 +25,6 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 Initial = Sequence[s.InitialSessionConfigOption1 | s.InitialSessionConfigOption2]
-
-_STORED_KEY = s.AuthMethodAgent(
-    id="key",
-    name="Use my API key",
-    description="Run `tare login` in a terminal first, or set ANTHROPIC_API_KEY or OPENAI_API_KEY.",
-)
-_IN_TERMINAL = s.TerminalAuthMethod(id="login", name="Store an API key", args=["--login"])
 
 
 def _explained(
@@ -44,7 +39,9 @@ def _explained(
         except RequestError:
             raise
         except Exception as error:
-            raise RequestError(FAILED, well_formed(explain(error))) from None
+            from tare.acp.labels import prose
+
+            raise RequestError(FAILED, prose(well_formed(explain(error)))) from None
 
     return answer
 
@@ -53,7 +50,7 @@ class TareAgent:
     _client: Client
 
     def __init__(self) -> None:
-        self._files = s.FileSystemCapabilities()
+        self._able = Abilities()
         self._workspaces: dict[tuple[Path, str], Workspace] = {}
         """Sessions share one if they have the same folder and the same servers."""
 
@@ -61,17 +58,17 @@ class TareAgent:
         self._client = conn
 
     async def initialize(
-        self, client_capabilities: s.ClientCapabilities | None = None, **_: Any
+        self,
+        client_capabilities: s.ClientCapabilities | None = None,
+        client_info: s.Implementation | None = None,
+        **_: Any,
     ) -> s.InitializeResponse:
         able = client_capabilities or s.ClientCapabilities()
-        self._files = able.fs or self._files
-        methods: list[s.TerminalAuthMethod | s.AuthMethodAgent] = [_STORED_KEY]
-        if able.auth and able.auth.terminal:
-            methods.append(_IN_TERMINAL)
+        self._able = abilities(able, client_info)
         return s.InitializeResponse(
             protocol_version=PROTOCOL_VERSION,
             agent_info=s.Implementation(name="tare", title="Tare", version=VERSION),
-            auth_methods=methods,
+            auth_methods=login.methods(able),
             agent_capabilities=s.AgentCapabilities(
                 load_session=True,
                 prompt_capabilities=s.PromptCapabilities(image=True, embedded_context=True),
@@ -91,7 +88,7 @@ class TareAgent:
         """Keys are stored outside the protocol, so this only checks that there is one."""
         from tare.service import prompt_box
 
-        if method_id not in (_STORED_KEY.id, _IN_TERMINAL.id):
+        if method_id not in login.IDS:
             raise RequestError(INVALID, f"There is no way to sign in named {one_line(method_id)}.")
         known = [*self._workspaces.values()] or [self._workspace(str(Path.cwd()), ())]
         lacking = [await prompt_box.lacking_anew(it.app) for it in known]
@@ -143,6 +140,12 @@ class TareAgent:
     ) -> s.ListSessionsResponse:
         from tare.service import everywhere
 
+        for workspace in self._workspaces.values():  # Zed asks once it shows a thread.
+            for thread in workspace.threads.values():
+                thread.offer_again()
+        folders = {str(folder) for folder, _ in self._workspaces}
+        if cwd is None and not self._able.loads_anywhere and len(folders) == 1:
+            (cwd,) = folders
         root = None if cwd is None else _absolute(cwd).resolve()
         found, more = await asyncio.to_thread(everywhere.page, root, cursor)
         rows = [
@@ -209,7 +212,7 @@ class TareAgent:
             raise RequestError(INVALID, f"{one_line(cwd, 200)} is not a folder. Open one that is.")
         key = folder, repr(servers)
         if key not in self._workspaces:
-            self._workspaces[key] = Workspace(self._client, self._files, folder, servers)
+            self._workspaces[key] = Workspace(self._client, self._able, folder, servers)
         return self._workspaces[key]
 
     async def _open(

@@ -6,6 +6,8 @@ import time
 from functools import partial
 from itertools import takewhile
 
+from msgspec.structs import replace
+
 from tare.agent.listener import Listener
 from tare.agent.mending import Mending
 from tare.agent.refreshing import keep_warm
@@ -60,6 +62,9 @@ class Caller:
         _, grouping, renderer = self._writing
         return renderer.render(grouping.prompt(context, self.session.id))
 
+    def rest(self) -> None:
+        self._writing = None
+
     async def permit(self) -> None:
         """Raises unless the spend limit allows another call and the log can be trusted."""
         for session in {self.session, self._chat.session}:
@@ -86,7 +91,7 @@ class Caller:
         def log(answer: Answer, weighed: Context) -> e.Reply:
             sent = {"request_hash": request_hash(body), "cache_key": session.id}
             reply = e.Reply(
-                call=call_of(weighed, started, route).model_copy(update=sent),
+                call=replace(call_of(weighed, started, route), **sent),
                 parts=answer.parts,
                 stop=answer.stop,
                 reason=answer.reason,
@@ -133,7 +138,7 @@ class Caller:
             spend = e.Spend(
                 purpose=REFRESH, model=facts.model, usage=usage, cost=_cost(facts, usage)
             )
-            session.append(spend.model_copy(update={"renews": renews, "started": started}))
+            session.append(replace(spend, renews=renews, started=started))
             if session is not self._chat.session:
                 self._spend(REFRESH, facts, usage)
 

@@ -3,9 +3,11 @@
 import asyncio
 import os
 import re
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from tare.agent.acts import newest
 from tare.agent.agent import Agent
@@ -25,8 +27,6 @@ from tare.store import describe
 from tare.workspace.files import resolve
 from tare.workspace.mentions import mentions
 
-# Such a client starts and switches sessions by its own means.
-_NOT_OFFERED = ("new", "clear", "open", "resume", "sessions")
 _ON_CHANGED_FILES = re.compile(r"\s*/(?:rewind|undo|changes|diff)\b")
 _NUMBER = re.compile(r"`?(\d{1,9})[.)`]?")
 _FENCED = re.compile(r"(`{3,})\r?\n(.*)\n\1", re.DOTALL)
@@ -37,8 +37,7 @@ class KeyNeeded(TareError):
     """The key is missing or was refused. The message says how to store one."""
 
 
-@dataclass(frozen=True, slots=True)
-class Setting:
+class Setting(Struct, frozen=True):
     """What the slash command of this name chooses."""
 
     name: str
@@ -64,7 +63,7 @@ class PromptBox:
         """How it ended, and what to show beyond the transcript."""
         agent, scheduler = self._agent, self._agent.chat.scheduler
         stops, text = scheduler.stops, self._meant(send.text)
-        send, self._numbered = send.model_copy(update={"text": text}), {}
+        send, self._numbered = replace(send, text=text), {}
         # Asked first, since a client sends the message again once it has a key.
         needs_model = not text.lstrip().startswith(("/", "!"))
         if needs_model and status.setup and (told := await lacking(agent)):
@@ -160,7 +159,7 @@ async def settings(app: App, agent: Agent) -> list[Setting]:
 async def commands(app: App) -> list[tuple[str, str, str]]:
     """The name, the arguments and the purpose of each."""
     found = (await slash.available(app)).values()
-    return [(it.name, it.usage, it.doc) for it in found if it.name not in _NOT_OFFERED]
+    return [(it.name, it.usage, it.doc) for it in found]
 
 
 def _files_in_play(agent: Agent, send: Send) -> set[Path]:

@@ -4,6 +4,8 @@ import time
 from functools import lru_cache
 from weakref import WeakKeyDictionary
 
+from msgspec.structs import replace
+
 from tare.agent.agent import Agent
 from tare.agent.loading import loaded_by
 from tare.context.blocks import Block
@@ -11,7 +13,6 @@ from tare.context.context import Context
 from tare.context.exclusion import UNEXPLAINED
 from tare.policy.split import limit_of
 from tare.policy.suggestions import heaviest, suggest
-from tare.runtime.session import Session
 from tare.schema.entries import Exclusion, Reply
 from tare.schema.text import counted
 from tare.service import billing, undoing
@@ -24,8 +25,9 @@ from tare.service.views.status import footer_of, warnings_of
 from tare.service.wire import context as wire
 from tare.service.wire.chat import MenuItem
 from tare.store import describe
+from tare.store.log import Log
 
-_listings: WeakKeyDictionary[Session, Listing] = WeakKeyDictionary()
+_listings: WeakKeyDictionary[Log, Listing] = WeakKeyDictionary()
 
 
 def inspection(
@@ -33,11 +35,11 @@ def inspection(
 ) -> wire.Inspection:
     facts, estimated = context.facts, context.estimated
     folder = folder_of(agent)
-    listing = listing_of(context, folder, rendered, _listings.get(agent.session))
-    _listings[agent.session] = listing
+    listing = listing_of(context, folder, rendered, _listings.get(agent.session.log))
+    _listings[agent.session.log] = listing
     rows, sections, kept_out = listing.rows.copy(), listing.sections.copy(), listing.kept_out
     for at in (listing.places[block.id] for block in heaviest(context)):
-        rows[at] = rows[at].model_copy(update={"heavy": True})
+        rows[at] = replace(rows[at], heavy=True)
     if context.unexplained:
         rows.insert(sections["system"].count, _unexplained(context.unexplained))
         sections["system"] = plus(sections["system"], context.unexplained, 1)
@@ -137,7 +139,7 @@ def _server(agent: Agent, name: str, blocks: list[Block], loaded: set[str]) -> w
     share = f" ({len(indexed & loaded):,} of {len(indexed):,} indexed tools loaded)"
     total = total_of(name, f"MCP: {name}{share * bool(indexed)}", blocks)
     switched_off = {"toggle": "include", "tag": "excluded"}
-    return total if total.sent_tokens else total.model_copy(update=switched_off)
+    return total if total.sent_tokens else replace(total, **switched_off)
 
 
 def _unexplained(tokens: int) -> wire.Row:
