@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+from msgspec.structs import replace
+
 from benchmarks import editors
 from benchmarks.peers import environment_of
 from tare.disk import places
@@ -97,10 +99,10 @@ def _turns() -> Iterator[e.Entry]:
     price = {"usage": Usage(input=1100, cache_read=1000, output=30), "cost": 0.001}
     for at, entry in enumerate(editors.turns()):
         if isinstance(entry, e.Reply):
-            yield entry.model_copy(update=price)
+            yield replace(entry, **price)
         elif isinstance(entry, e.Result) and at % 20 == 2:
             passed = e.Outcome(text=f"{entry.outcome.text}\n20 passed", exit_code=0)
-            yield entry.model_copy(update={"outcome": passed})
+            yield replace(entry, outcome=passed)
         else:
             yield entry
 

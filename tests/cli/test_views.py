@@ -21,7 +21,6 @@ from tare.service.wire.transcript import CallRow, Item, Placed, TranscriptChange
 from tests.client import status_with
 
 ODD = "[bold]a[/x] :smile: \x1b]0;title\x07 \x9b2J \rb \x08 \u202e \ud83d &#13;&#27;[2J&#x202e;"
-QUIET = {"checklist": None, "setup": None, "welcome": None, "warnings": ()}
 DOCUMENT = """\
 # Title
 
@@ -229,7 +228,7 @@ def test_the_timer_counts_only_the_activity_beside_it(draw, monkeypatch):
 
     def shown(now, activity):
         monkeypatch.setattr("time.monotonic", lambda: now)
-        scroll.status = Status.model_construct(activity=activity, title="", running=True, **QUIET)
+        scroll.status = status_with(activity=activity, running=True)
         return draw(Group(*foot.above(typing=False, asking=False))).splitlines()[0][2:]
 
     assert shown(100, "thinking") == "thinking  Esc stops"
