@@ -90,7 +90,7 @@ def _changes(client: Driver, project: Project) -> Timings:
         for feature, line, shown in (
             ("a rewind's list", rewind, f"conversation and {files} files"),
             ("the rewind", f"{rewind} --files", f"Restored {files} files"),
-            ("`/undo` of the rewind", "/undo", "Undid the rewind"),
+            ("`/undo` of the rewind", "/undo", f"Undid the rewind. Restored {files} files"),
             ("the rewind", f"{rewind} --files", f"Restored {files} files"),
         ):
             yield feature, client.send(line, shown)

@@ -228,7 +228,7 @@ def test_the_timer_counts_only_the_activity_beside_it(draw, monkeypatch):
 
     def shown(now, activity):
         monkeypatch.setattr("time.monotonic", lambda: now)
-        scroll.status = status_with(activity=activity, running=True)
+        scroll.status = status_with(activity=activity, running=True, title="", warnings=())
         return draw(Group(*foot.above(typing=False, asking=False))).splitlines()[0][2:]
 
     assert shown(100, "thinking") == "thinking  Esc stops"
