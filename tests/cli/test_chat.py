@@ -114,6 +114,20 @@ def test_approvals_are_answered_on_purpose_only(model, terminal, root):
     assert not (root / "stopped").exists()
 
 
+def test_a_mode_that_an_answer_chose_is_told_before_the_calls_that_it_lets_through(
+    model, terminal, sandbox
+):
+    model.say(calls=[("write", {"path": f"{name}.txt", "content": "a\n"}) for name in "ab"])
+    model.say("Both are there.")
+    chat = terminal()
+    chat.idle()
+    chat.enter("go")
+    chat.sees(CHOICES)
+    chat.press("e")
+    chat.sees("Both are there.")
+    assert chat.text.index("Mode: edits.") < chat.text.index("write b.txt")
+
+
 def test_without_a_key_it_opens_and_logs_in(fake, terminal, tare, root, editor):
     (root / "my notes.md").write_text("text")
     chat = terminal(ANTHROPIC_BASE_URL=fake.url, EDITOR=editor)
