@@ -1,7 +1,6 @@
 """The words in a line of a session file, read several times quicker than its whole entry."""
 
 from contextlib import suppress
-from typing import TypedDict
 
 import msgspec
 
@@ -10,49 +9,44 @@ from tare.store.blobs import BlobFolder
 from tare.store.lines import fields_in
 
 
-class _Part(TypedDict, total=False):
-    text: str
-    name: str
-    arguments: str
-    whole: str
+class _Part(msgspec.Struct):
+    text: str = ""
+    name: str = ""
+    arguments: str = ""
+    whole: str | None = None
 
 
-class _Line(TypedDict, total=False):
+class _Line(msgspec.Struct):
     """The fields of any entry that hold words. All others are passed over."""
 
-    type: str
-    text: str
-    summary: str
-    title: str
-    parts: list[_Part]
-    attachments: list[_Part]
-    outcome: _Part
+    type: str = ""
+    text: str = ""
+    summary: str = ""
+    title: str = ""
+    parts: tuple[_Part, ...] = ()
+    attachments: tuple[_Part, ...] = ()
+    outcome: _Part | None = None
 
 
 _DECODER = msgspec.json.Decoder(_Line)
 
 
-def _fields(line: bytes) -> _Line:
-    try:
-        return _DECODER.decode(line)
-    except ValueError:
-        return msgspec.convert(fields_in(line), _Line)
-
-
 def skim(line: bytes, blobs: BlobFolder) -> tuple[str, str]:
     """The entry's type and what it said, with a cut output whole. Empty for a damaged line."""
     try:
-        fields = _fields(line)
+        entry = _DECODER.decode(line)
     except (ValueError, RecursionError):
-        return "", ""
-    kind = fields.get("type", "")
-    if outcome := fields.get("outcome"):
-        if "whole" in outcome:
+        try:
+            entry = msgspec.convert(fields_in(line), _Line)
+        except (ValueError, RecursionError):
+            return "", ""
+    if outcome := entry.outcome:
+        if outcome.whole:
             with suppress(TareError):
-                return kind, blobs.get(outcome["whole"]).decode(errors="replace")
-        return kind, outcome.get("text", "")
-    own = fields.get("text") or fields.get("summary") or fields.get("title")
+                return entry.type, blobs.get(outcome.whole).decode(errors="replace")
+        return entry.type, outcome.text
+    own = entry.text or entry.summary or entry.title
     said = [own] if own else []
-    for part in fields.get("parts") or fields.get("attachments") or ():
-        said.append(part.get("text") or f"{part.get('name', '')} {part.get('arguments', '')}")
-    return kind, "\n".join(said)
+    for part in entry.parts or entry.attachments:
+        said.append(part.text or f"{part.name} {part.arguments}")
+    return entry.type, "\n".join(said)

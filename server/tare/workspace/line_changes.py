@@ -5,13 +5,19 @@ would splice two edits of one line where a rewind must leave the file alone.
 """
 
 import difflib
+import hashlib
+import marshal
 from collections import Counter
 from collections.abc import Sequence
+from threading import Lock
 from typing import NamedTuple
+
+from cachetools import LRUCache, cached
 
 Lines = Sequence[str]
 
 _MOST_PAIRS = 1_000_000
+_REMEMBERED_CHANGES = 10_000
 
 
 class Change(NamedTuple):
@@ -29,14 +35,28 @@ def line_changes(old: Lines, new: Lines) -> list[Change]:
     tail = _shared(old[head:][::-1], new[head:][::-1])
     before, after = old[head : len(old) - tail], new[head : len(new) - tail]
     if len(before) * len(after) <= _MOST_PAIRS:
-        opcodes = difflib.SequenceMatcher(None, before, after).get_opcodes()
-        found = [Change(*places) for tag, *places in opcodes if tag != "equal"]
+        found = [*_matched(before, after)]
     elif anchor := _anchor(before, after):
         found = line_changes(before[: anchor[0]], after[: anchor[1]])
         found += _moved(line_changes(before[anchor[0] :], after[anchor[1] :]), *anchor)
     else:
         found = [Change(0, len(before), 0, len(after))]
     return _moved(found, head, head)
+
+
+def _digest(lines: Lines) -> bytes:
+    return hashlib.sha256(marshal.dumps(tuple(lines), 2)).digest()
+
+
+@cached(
+    LRUCache(_REMEMBERED_CHANGES, lambda found: 1 + len(found)),
+    key=lambda old, new: (_digest(old), _digest(new)),
+    lock=Lock(),
+)
+def _matched(old: Lines, new: Lines) -> tuple[Change, ...]:
+    """A turn's summary, its review and its diff all compare the same versions."""
+    opcodes = difflib.SequenceMatcher(None, old, new).get_opcodes()
+    return tuple(Change(*places) for tag, *places in opcodes if tag != "equal")
 
 
 def _anchor(old: Lines, new: Lines) -> tuple[int, int] | None:

@@ -8,6 +8,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from tare.workspace.checkpoints.store import Difference, Store
 from tare.workspace.checkpoints.versions import (
     Histories,
@@ -91,7 +93,7 @@ def histories(store: Store, spans: Sequence[Span]) -> Histories:
     found: dict[str, list[Difference]] = {}
     for step, span in reversed(list(enumerate(spans))):
         for change in own_changes(store, span):
-            found.setdefault(change.path, []).append(change._replace(step=step))
+            found.setdefault(change.path, []).append(replace(change, step=step))
     return dict(sorted(found.items()))
 
 
@@ -100,7 +102,7 @@ def own_changes(store: Store, span: Span) -> list[Difference]:
     by_command = act is None or act.paths is None
     idle = act is not None and act.kind == "idle job"
     changes = {
-        it.path: it._replace(by_command=by_command, between_turns=idle, doubt=_BETWEEN_TURNS * idle)
+        it.path: replace(it, by_command=by_command, between_turns=idle, doubt=_BETWEEN_TURNS * idle)
         for it in store.differences(span.before, span.after)
     }
     for other in _meanwhile(store, act) if act and changes else ():
@@ -109,7 +111,7 @@ def own_changes(store: Store, span: Span) -> list[Difference]:
             after = other.after if other.after and other.after != UNSEEN else span.after
             theirs = store.differences(before, after)
         else:
-            theirs = [Difference(path, None, None) for path in other.paths]
+            theirs = tuple(Difference(path, None, None) for path in other.paths)
         for their in theirs:
             if change := changes.get(their.path):
                 changes[their.path] = _less(store, change, their, other)
@@ -132,14 +134,14 @@ def _less(store: Store, change: Difference, their: Difference, other: Act) -> Di
     """The change as if theirs had come before it."""
     if other.kind in _EXACT and other.after:
         if change.of_folder:
-            return change._replace(before=their.after)
+            return replace(change, before=their.after)
         if their.after and their.after.kind == "buffer":
             return change  # It is not on disk.
         try:
             before = version_of(store, change.before)
             redone = without(store, before, Difference(their.path, their.after, their.before))
-            return change._replace(before=put_version(store, redone))
+            return replace(change, before=put_version(store, redone))
         except LeftAlone:
             pass
     gone = other.kind == "later" and change.after is None
-    return change._replace(doubt=_GONE_LATER if gone else _DOUBTS[other.kind])
+    return replace(change, doubt=_GONE_LATER if gone else _DOUBTS[other.kind])

@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from tare.workspace.checkpoints.comparing import (
     Run,
     as_made,
@@ -79,7 +81,8 @@ def _less_rewound(history: Sequence[Difference], rewinds: Collection[int]) -> li
 def _without(
     store: Store, seen: Sequence[Difference], runs: Sequence[Run], kept: Collection[str]
 ) -> Iterator[Difference]:
-    newest = seen[0]._replace(
+    newest = replace(
+        seen[0],
         by_command=any(it.by_command for it in seen),
         doubt=next((it.doubt for it in seen if it.doubt), ""),
     )
@@ -88,7 +91,7 @@ def _without(
         if others := [it for it in as_made(newest.path, (old, new)) if it.id not in kept]:
             start = Version(exact_bytes("".join(reverted(new.lines, others))), new.mode)
             after = newest.after if new is runs[0][1] else put_version(store, new)
-            yield newest._replace(before=put_version(store, start), after=after)
+            yield replace(newest, before=put_version(store, start), after=after)
 
 
 def _ids(path: str, runs: Sequence[Run]) -> set[str]:

@@ -13,13 +13,19 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
+from threading import Lock
 from typing import Literal, NamedTuple
+
+from cachetools import LRUCache, cached
+from msgspec import Struct
+from msgspec.structs import replace
 
 from tare.schema.errors import TareError
 
 KEPT_DAYS = 30
 WAIT_SECONDS = 120
 _BATCH_BYTES = 500_000
+_REMEMBERED_DIFFERENCES = 10_000
 
 Kind = Literal["file", "buffer", "link", "folder", "large", "secret", "unreadable", "ignored"]
 
@@ -41,7 +47,7 @@ class Node(NamedTuple):
         return self.kind in ("file", "buffer", "link")
 
 
-class Difference(NamedTuple):
+class Difference(Struct, frozen=True):
     path: str
     """It ends in a slash if a folder itself was made, deleted or given another mode."""
     before: Node | None
@@ -90,7 +96,7 @@ def opened(path: Path) -> Iterator["Store"]:
         with closing(sqlite3.connect(path, timeout=WAIT_SECONDS)) as database:
             if not database.execute("PRAGMA table_info(last_copies)").fetchone():
                 database.executescript(_TABLES)
-            yield (store := Store(database))
+            yield (store := Store(database, path))
             store.flush()
     except (sqlite3.Error, zlib.error) as error:
         raise TareError(
@@ -106,8 +112,8 @@ def content_id(data: bytes) -> str:
 class Store:
     """Writes go in batches, so that a long copy never keeps others out of the file for long."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database, self.sql = database, database.execute
+    def __init__(self, database: sqlite3.Connection, path: Path) -> None:
+        self._database, self.sql, self._path = database, database.execute, path
         self._writes: list[tuple[str, tuple[object, ...]]] = []
         self._unwritten: dict[str, bytes] = {}
         self._bytes = 0
@@ -172,9 +178,15 @@ class Store:
             held[parent][name] = Node("folder", self.put_folder(held[folder]), modes.get(folder, 0))
         return self.put_folder(held[""])
 
-    def differences(self, before: str, after: str) -> list[Difference]:
+    @cached(
+        LRUCache(_REMEMBERED_DIFFERENCES, lambda found: 1 + len(found)),
+        key=lambda self, *trees: (self._path, *trees),
+        lock=Lock(),
+    )
+    def differences(self, before: str, after: str) -> tuple[Difference, ...]:
+        """Each click in a review asks this of all the session's checkpoints."""
         found = self._compare("", Node("folder", before), Node("folder", after))
-        return [difference._replace(since=before) for difference in found]
+        return tuple(replace(difference, since=before) for difference in found)
 
     def _compare(self, path: str, old: Node | None, new: Node | None) -> Iterator[Difference]:
         if old == new:

@@ -3,7 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from io import StringIO
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from tare.schema.text import well_formed
 from tare.workspace.checkpoints.capture import folders_of
@@ -35,7 +38,7 @@ class Version(NamedTuple):
 
     @property
     def lines(self) -> list[str]:
-        return re.findall(r"[^\n]*\n|[^\n]+", self.data.decode(errors="surrogateescape"))
+        return StringIO(self.data.decode(errors="surrogateescape"), newline="\n").readlines()
 
 
 class LeftAlone(Exception):
@@ -126,7 +129,7 @@ def _file_diff(store: Store, path: str, changes: Sequence[Difference]) -> list[s
     joined: list[Difference] = []
     for change in changes:
         if joined and not (has_copy(joined[-1].before) and has_copy(change.after)):
-            joined[-1] = joined[-1]._replace(before=change.before)
+            joined[-1] = replace(joined[-1], before=change.before)
         else:
             joined.append(change)
     nodes = (node for it in joined for node in (it.after, it.before))
