@@ -13,14 +13,13 @@ PAGE = Path(__file__).parents[2] / "docs" / "other-editors.md"
 
 
 @pytest.fixture
-def start(root, monkeypatch):
+def start(root):
     """Runs a command in a pseudo-terminal."""
     started = []
 
     def run(*command):
-        monkeypatch.setattr(terminal, "COMMAND", [str(word) for word in command])
         path = os.pathsep.join([str(Path(sys.executable).parent), os.defpath])
-        started.append(terminal.Terminal(root, PATH=path))
+        started.append(terminal.Terminal(root, command=[*map(str, command)], PATH=path))
         return started[-1]
 
     yield run
