@@ -1,6 +1,6 @@
 import pytest
 
-from tare.policy.screen import Uncoloured, as_shown
+from tare.policy.screen import Live, Uncoloured, as_shown
 
 
 @pytest.mark.parametrize(
@@ -41,3 +41,10 @@ def test_a_match_that_grep_has_coloured_is_one_word_again():
 def test_an_erase_after_a_return_in_an_earlier_piece_still_acts():
     stream = Uncoloured()
     assert as_shown(stream.feed("a long line\r") + stream.feed("short\x1b[K", True)) == "short"
+
+
+def test_live_output_holds_no_code_wherever_it_is_divided():
+    printed = "1%\r\x1b[2K\x1b[1GZq\x1b[K8v\x1b]8;;http://a\x1b\\K2\x1b(B\x1b[?25lm\x07\r\n"
+    for cut in range(len(printed)):
+        stream = Live()
+        assert stream.feed(printed[:cut]) + stream.feed(printed[cut:], True) == "1%\r\rZq8vK2m\r\n"

@@ -143,3 +143,11 @@ async def test_a_short_password_is_known_in_base64_and_a_versioned_name_is_no_se
     shown = await bench.bash("printf s3cr3tPw | base64; echo shop_worker_v2 products_list_v2")
     assert shown.text.startswith("[redacted]")
     assert shown.text.endswith("shop_worker_v2 products_list_v2\n")
+
+
+@pytest.mark.parametrize("code", [r"\033[K", r"\033[m\033[K", r"X\b", r"\033(B", r"\033]0;a\007"])
+async def test_no_code_in_a_value_lets_it_through_while_the_command_runs(bench, code):
+    pieces = [TOKEN[at : at + 5] for at in range(0, len(TOKEN), 5)]
+    bench.put("print.sh", f"printf '50%%\\r100%%\\n{code.join(pieces)}\\n'")
+    await bench.bash("sh print.sh")
+    assert "".join(bench.streamed) == "50%\r100%\n[redacted]\n"

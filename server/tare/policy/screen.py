@@ -13,6 +13,9 @@ _CONTROL = re.compile(
 )
 _COLOUR = re.compile(r"\x1b\[[0-9;:]*m")
 _BEGUN = re.compile(r"\x1b(?:\[[0-9;:]*)?\Z")
+_ANY_BEGUN = re.compile(r"(?:\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b\n]*\x1b?|[ -/]*))\Z")
+_TO_THE_START = re.compile(r"\x1b\[[01]?G")
+_RUBBED_OUT = re.compile(r"[^\0-\x1f]\x08")
 _ERASE = "\x1b[K"
 _SPECIAL = ("\x1b", "\r", "\x07", "\x08", "\x0e", "\x0f")
 # A move past these is cut short, so that a few bytes cannot ask for gigabytes of blanks.
@@ -55,6 +58,24 @@ class Uncoloured:
         text = _COLOUR.sub("", text[:cut])
         self._redraws = self._redraws or not _only_goes_on(text.replace("\r\n", ""))
         return text if self._redraws else text.replace(_ERASE, "")
+
+
+class Live:
+    """Output to show while it arrives: no code is left in it, so none can hide a secret's parts.
+
+    A carriage return says that the line starts afresh.
+    """
+
+    def __init__(self) -> None:
+        self._held = ""
+
+    def feed(self, piece: str, final: bool = False) -> str:
+        text = self._held + piece
+        begun = None if final else _ANY_BEGUN.search(text, max(0, len(text) - 2000))
+        cut = begun.start() if begun else len(text)
+        self._held = text[cut:]
+        text = _TO_THE_START.sub("\r", _RUBBED_OUT.sub("", text[:cut]))
+        return _CONTROL.sub(lambda found: found[0] * (found[0] in "\r\n"), text)
 
 
 class _Screen:

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from tare.policy.screen import Uncoloured, as_shown
+from tare.policy.screen import Live, Uncoloured, as_shown
 from tare.schema.redaction import StreamRedactor
 from tare.tools.sandbox import Launch
 from tare.tools.shell.environment import bash_program, child_environment
@@ -79,6 +79,7 @@ class Process(asyncio.SubprocessProtocol):
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._uncoloured = Uncoloured()
         self._redactor = StreamRedactor(scope.withheld)
+        self._live, self._live_redactor = Live(), StreamRedactor(scope.withheld)
         self._unread = _Unread()
         self._exited = asyncio.Event()
         self._drained = asyncio.Event()
@@ -159,8 +160,12 @@ class Process(asyncio.SubprocessProtocol):
         text = self._uncoloured.feed(self._decoder.decode(data, final), final)
         text = self._redactor.feed(text, final)
         room = MAX_STREAMED - self._unread.size
-        if text and self.on_output and room >= 0:
-            self.on_output(text if len(text) <= room else f"{text[:room]}\n[… and more …]\n")
+        if self.on_output and room >= 0:
+            shown = self._live_redactor.feed(self._live.feed(text, final), final)
+            if len(text) > room:
+                shown = f"{shown[:room]}\n[… and more …]\n"
+            if shown:
+                self.on_output(shown)
         self._unread.add(text)
 
     def _begin_stop(self) -> asyncio.Task[None]:
