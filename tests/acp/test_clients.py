@@ -169,3 +169,29 @@ async def test_a_path_that_is_not_encoded_is_found(editor, model, root, name):
     (root / name).write_text("its own words")
     await editor.ask("See", s.ResourceContentBlock(name="it", uri=f"file://{root / name}"))
     assert "its own words" in model.requests[-1].text
+
+
+async def test_zed_is_told_each_error_in_the_thread(zed, editor):
+    for client, told in ((zed, True), (editor, False)):
+        with pytest.raises(RequestError, match="9999"):
+            await client.prompt("/exclude 9999")
+        assert ("9999" in client.text()) == told
+
+
+async def test_calls_that_wait_do_not_push_zeds_question_away(zed, model):
+    model.say(calls=[("bash", {"command": f"touch {n}"}) for n in range(3)])
+    zed.answer = None
+    asking = asyncio.create_task(zed.ask("Go"))
+    for number in (1, 2, 3):
+        *_, answer = await zed.asked.get()
+        assert len(zed.calls()) == number
+        answer.set_result("once")
+    await asking
+    assert [it["status"] for it in zed.calls()] == ["completed"] * 3
+
+
+async def test_a_sub_agents_question_says_whose_it_is(editor, model):
+    model.say(calls=[("delegate", {"task": "Write it", "write": True})])
+    model.say(calls=[("write", {"path": "a.py", "content": "one\n"})])
+    await editor.ask("Go")
+    assert editor.asked.get_nowait()[0].title.startswith("A sub-agent asks: ")

@@ -13,6 +13,8 @@ class Abilities:
     """It draws a terminal for output that it is sent. Zed shows a command's output no other way."""
     names_answers: bool = True
     """CodeCompanion shows an answer's kind in place of its name, and picks the last of a kind."""
+    shows_errors: bool = True
+    """Zed keeps a thread's first error in its banner, in place of each later one."""
     loads_anywhere: bool = True
     """Zed lists every folder's sessions, but asks for each in the folder that it has open."""
 
@@ -24,5 +26,6 @@ def abilities(able: s.ClientCapabilities, client: s.Implementation | None) -> Ab
         writes=bool(files.write_text_file),
         terminals=bool((able.field_meta or {}).get("terminal_output")),
         names_answers=not name.startswith("CodeCompanion"),
+        shows_errors=name != "zed",
         loads_anywhere=name != "zed",
     )

@@ -1,10 +1,12 @@
 """Tool calls, and the questions about them, in the protocol's terms."""
 
+import re
 import uuid
 from collections.abc import Callable
 from typing import Any
 
 from acp import schema as s
+from msgspec.structs import replace
 
 from tare.acp.abilities import Abilities
 from tare.acp.labels import literal
@@ -19,6 +21,7 @@ from tare.service.wire.transcript import CallState, Work
 CallUpdate = s.ToolCallStart | s.ToolCallProgress
 
 _RESET_TERMINAL = "\x1bc"
+_ACTIVE = re.compile("[\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LIVE_CHARACTERS = 3000
 _LIVE_LINES = 15  # Zed's terminals never shrink, and the last output may be a short excerpt.
 _KINDS: dict[Work, s.ToolKind] = {
@@ -52,13 +55,22 @@ class Calls:
         """By call that has been announced, the end of its output while it runs."""
         self._screens: dict[str, str] = {}
         """By running command, what its terminal shows."""
+        self._delegating: set[str] = set()
 
     @property
     def announced(self) -> int:
         return len(self._printed)
 
     def of(self, event: Called | Printed) -> list[CallUpdate]:
-        return self._called(event) if isinstance(event, Called) else [self._more(event)]
+        if isinstance(event, Printed):
+            return [self._more(event)]
+        if self._able.terminals and event.id not in self._printed and not self.replaying:
+            if event.status == "waiting":  # Zed's empty cards would push a question out of view.
+                return []
+            if event.work == "run" and event.status == "done":  # It would be folded.
+                begun = replace(event, status="running", output="")
+                return [*self._called(begun), *self._called(event)]
+        return self._called(event)
 
     def question(self, call: str, approval: Approval) -> s.ToolCallUpdate:
         """Some clients show only the title, others only the content, or only its first part."""
@@ -75,10 +87,11 @@ class Calls:
         if detail := approval.detail:
             content.append(_text(detail if approval.tool == "plan" else markdown.fenced(detail)))
         brief = "" if approval.tool == "plan" else one_line(approval.detail, 400)
+        asker = "A sub-agent asks: " * (call in self._delegating and approval.tool != "delegate")
         kind = "edit" if approval.diff else _ASKED_KINDS.get(approval.tool, "other")
         return s.ToolCallUpdate(
             tool_call_id=self._id(call),
-            title=_title(f"{approval.title} {brief}".strip(), kind),
+            title=_title(f"{asker}{approval.title} {brief}".strip(), kind),
             kind=kind,
             status="pending",
             content=content,
@@ -100,7 +113,9 @@ class Calls:
             places = [s.ToolCallLocation(path=self._named(call.path), line=call.line)]
         running = call.status in ("waiting", "asking", "running")
         printed = self._printed.get(call.id, "") if running else ""
-        output = call.output or as_shown(printed)
+        output = call.output or _redrawn(printed)
+        if call.work == "delegate":
+            self._delegating.add(call.id)
         if self.replaying and not running and self._able.terminals and kind == "execute":
             kind = "other"  # Zed is slow to load many terminals. This kind unfolds.
         if in_terminal := self._able.terminals and kind == "execute":
@@ -132,13 +147,13 @@ class Calls:
         tail = (self._printed.get(more.id, "") + more.text)[-_LIVE_CHARACTERS:]
         if more.id in self._screens:
             tail = "\n".join(tail.split("\n")[-_LIVE_LINES:])
-        self._printed[more.id], name, shown = tail, self._id(more.id), as_shown(tail)
+        self._printed[more.id], name, shown = tail, self._id(more.id), _redrawn(tail)
         if more.id in self._screens:
             return s.ToolCallProgress(tool_call_id=name, field_meta=self._draw(more.id, shown))
         return s.ToolCallProgress(tool_call_id=name, content=[_text(markdown.fenced(shown))])
 
     def _draw(self, call: str, text: str) -> dict[str, Any]:
-        text = text.rstrip("\n")
+        text = _ACTIVE.sub("\ufffd", text.rstrip("\n"))
         before, self._screens[call] = self._screens.get(call, ""), text
         data = text[len(before) :] if text.startswith(before) else _RESET_TERMINAL + text
         written = {"terminal_id": self._id(call), "data": data.replace("\n", "\r\n")}
@@ -155,6 +170,10 @@ class Calls:
             content.append(s.FileEditToolCallContent(path=name, old_text=it.old, new_text=it.new))
             places.append(s.ToolCallLocation(path=name, line=it.line))
         return content, places
+
+
+def _redrawn(live: str) -> str:
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in live.split("\n"))
 
 
 def _title(line: str, kind: s.ToolKind) -> str:

@@ -19,6 +19,7 @@ from tare.acp.errors import AUTH_REQUIRED
 from tare.agent.agent import Agent
 from tare.schema.errors import TareError
 from tare.schema.ports import Approval, Verdict
+from tare.schema.text import well_formed
 from tare.service import prompt_box, sessions
 from tare.service.app import App
 from tare.service.views.feed import News
@@ -130,6 +131,10 @@ class Thread:
             # For this code, Zed shows words of its own in place of the error's.
             self._tell(Noted(type="error", text=str(error)))
             raise RequestError(AUTH_REQUIRED, str(error)) from None
+        except TareError as error:
+            if not self._able.shows_errors:
+                self._tell(Noted(type="error", text=well_formed(str(error))))
+            raise
         except asyncio.CancelledError:  # By `$/cancel_request`. The turn has a task of its own.
             await self.stop()
             raise
