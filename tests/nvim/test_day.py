@@ -60,11 +60,9 @@ def test_a_turn_is_a_few_rows_and_its_changes_are_kept_or_undone(editor, fake, r
     editor.sees("2 files changed, +3 −2", "before · new file.txt", "fresh")
     editor.press("a")
     editor.sees("✓ new file.txt")
-    editor.press("<Tab><CR>")
-    editor.sees("before · steps.py", "return 17", "return seventeen")
+    editor.press("<Tab><CR>]cu")  # Typed ahead of the server's answers.
+    editor.sees("before · steps.py", "partly undone")
     assert editor.nvim.current.window.options["diff"]
-    editor.press("]cu")
-    editor.sees("partly undone")
     assert steps.read_text() == STEPS.replace("return 2\n", "return two\n")
     editor.run("Tare undo")
     editor.sees("2 files changed, +3 −2", "return seventeen")

@@ -26,6 +26,7 @@ local M = {}
 ---@field waiting integer How many requests are unanswered.
 ---@field afterwards? fun() To do once none is.
 
+local LONGEST_WAIT = 10000
 local STATES = {
   open = { "○ ", "Normal" },
   kept = { "✓ ", "TareDone" },
@@ -248,19 +249,36 @@ local function to_hunk(key, step)
   end
 end
 
+--- A key that is typed ahead acts on what the keys before it will have shown.
+---@param buf integer
+---@param key string
+---@param about string
+---@param act fun()
+local function map_in_turn(buf, key, about, act)
+  scratch.map(buf, "n", key, about, function()
+    local asking = review
+    local settled = vim.wait(LONGEST_WAIT, function()
+      return asking.waiting == 0
+    end, 5)
+    if settled and review == asking then
+      act()
+    end
+  end)
+end
+
 ---@param verb "keep"|"undo"
 ---@param key string For what is under the cursor. Its capital is for all that the window shows.
 local function map_decision(verb, key)
-  scratch.map(review.list, "n", key, verb .. " this file", function()
+  map_in_turn(review.list, key, verb .. " this file", function()
     if chosen() then
       decide(verb, { path = chosen().path })
     end
   end)
-  scratch.map(review.list, "n", key:upper(), verb .. " all that is not kept", function()
+  map_in_turn(review.list, key:upper(), verb .. " all that is not kept", function()
     decide(verb, {})
   end)
   for _, buf in ipairs({ review.before, review.after }) do
-    scratch.map(buf, "n", key, verb .. " this hunk", function()
+    map_in_turn(buf, key, verb .. " this hunk", function()
       local hunk = hunk_at_cursor()
       if hunk then
         decide(verb, { path = review.path, hunk = hunk.id })
@@ -268,7 +286,7 @@ local function map_decision(verb, key)
         notes.ring("The cursor is on no change. ]c goes to the next one.")
       end
     end)
-    scratch.map(buf, "n", key:upper(), verb .. " this file", function()
+    map_in_turn(buf, key:upper(), verb .. " this file", function()
       if review.hunks[1] then
         decide(verb, { path = review.path })
       end
@@ -292,7 +310,7 @@ local function map_keys()
       end)
     end
     for key, step in pairs({ ["]c"] = 1, ["[c"] = -1 }) do
-      scratch.map(buf, "n", key, step == 1 and "next hunk" or "previous hunk", function()
+      map_in_turn(buf, key, step == 1 and "next hunk" or "previous hunk", function()
         for _ = 1, vim.v.count1 do
           to_hunk(key, step)
         end
