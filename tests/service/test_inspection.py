@@ -7,7 +7,7 @@ import pytest
 
 from tare.lsp.inspections import SentInspections
 from tare.models import tokenizers
-from tare.schema.entries import Compaction, UserMessage
+from tare.schema.entries import Compaction, Note, Outcome, UserMessage
 from tare.service import inspecting
 from tare.service.views.files import weigh_file
 from tare.service.views.naming import Name
@@ -179,6 +179,14 @@ async def test_a_change_does_not_wait_for_a_long_session_to_be_counted(tare, end
         told = (await tare.send(command))["message"]
         assert "still weighing" in told
         assert "tokens" not in told
+
+
+async def test_a_stub_names_no_guessed_weight(tare, endless_count):
+    log, outcome = tare.app.bench.archive.draft(), Outcome(text="word " * 90_000)
+    log.save([Note(id=1, kind="command", label="make", outcome=outcome)])
+    await tare.open(log.id)
+    await tare.exclude("1")
+    assert tare.log.entries[-1].stubs["1"].text == "[command and output excluded by user]"
 
 
 async def test_nothing_waits_for_the_count_of_what_is_no_longer_sent(tare, endless_count):

@@ -63,10 +63,12 @@ def _group(context: Context, name: str) -> list[Block]:
 
 def _stub(block: Block) -> Stub:
     logged, piece = block.logged, block.logged.content.piece
+    guessed = block.measures and block.measures[0].uncounted  # A stub stays as it is written.
+    size = "" if guessed else f" — {block.tokens:,} tokens"
     if logged.kind == "command":  # The command is part of the block, so the stub cannot name it.
-        return Stub(text=f"[command and output excluded by user — {block.tokens:,} tokens]")
+        return Stub(text=f"[command and output excluded by user{size}]")
     if logged.kind == "toolResult":
-        lead = f"[tool result excluded by user — {block.tokens:,} tokens"
+        lead = f"[tool result excluded by user{size}"
         subject = logged.subject or logged.tool or "unknown call"
         return Stub(text=f"{lead}, {subject}]", anonymous=f"{lead}]")
     if isinstance(piece, CallPiece):
@@ -74,7 +76,7 @@ def _stub(block: Block) -> Stub:
         kept = (
             {"path": piece.input["path"]} if len(piece.input) > 1 and "path" in piece.input else {}
         )
-        gone = f"[arguments excluded by user — {block.tokens:,} tokens]"
+        gone = f"[arguments excluded by user{size}]"
         return Stub(text=json.dumps({**kept, "excluded": gone}, ensure_ascii=False))
     # A message leaves a trace, or the model would take the question before it as still open.
     if logged.kind in ("user", "note"):
