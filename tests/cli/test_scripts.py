@@ -167,3 +167,12 @@ def test_a_script_is_given_no_guessed_weight(model, tare, root):
     log = Archive(places.workspace_folder(root) / "sessions", root).draft()
     log.save([UserMessage(id=n, parent=n - 1 or None, text=f"字{n} " * 30_000) for n in (1, 2)])
     assert "The next request" in tare("-c", "-p", "/exclude 1").stdout
+
+
+def test_a_piped_diff_applies_to_a_file_with_windows_line_ends(model, tare, root):
+    (root / "a.txt").write_bytes(b"one\r\ntwo\r\n")
+    model.say(calls=[("edit", {"path": "a.txt", "old_text": "two", "new_text": "2"})])
+    tare("-p", "Go", "--yes")
+    patch = tare("-c", "-p", "/diff").stdout.encode()
+    subprocess.run(["git", "apply", "-R"], input=patch, cwd=root, check=True)
+    assert (root / "a.txt").read_bytes() == b"one\r\ntwo\r\n"

@@ -419,3 +419,21 @@ async def test_a_deletion_that_is_partly_back_is_not_undone_again(tare, fake, ro
     before = file.read_text()
     await tare.call("tare/review/undo", turn=first)
     assert file.read_text() == before
+
+
+@pytest.mark.parametrize("old", ["    return None\n", "    log(x)\n    return None\n"])
+async def test_a_replacement_is_undone_though_the_user_typed_its_old_line_below(
+    tare, fake, root, old
+):
+    (file := root / "a.py").write_text(f"def f(x):\n{old}")
+    await turn(tare, fake, edit("a.py", old, "    raise ValueError(x)\n"))
+    typed = "    if x is None:\n    return None\n"
+    file.write_text(file.read_text() + typed)
+    await tare.send("/changes undo a.py")
+    assert file.read_text() == f"def f(x):\n{old}{typed}"
+
+
+async def test_a_name_with_spaces_needs_no_quotes(tare, fake, root):
+    await turn(tare, fake, ("write", {"path": "my old notes.txt", "content": "a\n"}))
+    await tare.send("/changes undo my old notes.txt")
+    assert not (root / "my old notes.txt").exists()

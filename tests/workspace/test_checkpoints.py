@@ -13,6 +13,7 @@ import pytest
 
 from tare.disk import places
 from tare.schema.errors import TareError
+from tare.service.views import diffs
 from tare.workspace.checkpoints import Checkpoints, scan
 from tare.workspace.checkpoints.acts import PULSE_SECONDS
 from tare.workspace.checkpoints.restore import carry_out
@@ -417,3 +418,18 @@ def test_old_checkpoints_expire_and_newer_ones_stay_whole(root, checkpoints, tur
     with pytest.raises(TareError, match="30 days"):
         restore(root, [old, recent])
     assert restore(root, [recent]).restored == ["same"]
+
+
+def test_a_copy_that_is_made_later_shows_in_an_earlier_turns_diff(root, checkpoints, turn):
+    save(root, {".gitignore": "*.log\n"})
+    span = turn({"new.log": "n\n"})
+    assert "not copied" in checkpoints.diff([span])
+    for rules in ("", "*.log\n"):
+        save(root, {".gitignore": rules})
+        turn()
+    assert "+n\n" in checkpoints.diff([span])
+
+
+def test_a_quoted_name_is_shown_as_it_is(root, checkpoints, turn):
+    diff = checkpoints.diff([turn({'é "a\\b".txt': "new\n"})])
+    assert [it.text for it in diffs.numbered(diff) if it.kind == "file"] == ['é "a\\b".txt']

@@ -11,6 +11,7 @@ from msgspec import to_builtins
 
 from tare.agent.acts import newest
 from tare.cli.context import inspector_view
+from tare.cli.harmless import harmless
 from tare.cli.output import note, progress, say, say_json, show
 from tare.cli.piped import read_piped
 from tare.cli.running import Unattended, on_signal, service
@@ -170,6 +171,9 @@ async def _show(app: App, reference: SessionRef, sent: Sent, *, markdown: bool) 
         from tare.cli.views.markdown import Markdown
 
         show(Markdown(sent.text))
+    elif sent.format == "diff" and sent.message and not (sent.menu or sys.stdout.isatty()):
+        # A patch applies only with its files' own line ends.
+        print("\r\n".join(map(harmless, sent.message.split("\r\n"))), end="", flush=True)
     elif answer := sent.text or _command_answer(sent):
         say(answer)
 

@@ -45,9 +45,12 @@ def hunks_in(name: str, old: Lines, new: Lines, now: Lines) -> list[Hunk]:
         earlier_at, as_old = _followed(since_old, change.start, change.end)
         if as_new and as_old:  # Among like lines, a comparison can put a change in either place.
             without = [*now[:at], *was, *now[at + len(became) :]]
-            as_new = sum(added_and_removed(old, without)) < sum(added_and_removed(old, now))
-        elif as_new:  # Lines that it removed may be back beside it, and must not come twice.
-            as_new = _added_beside(change, since_new, now).isdisjoint({*was} - {*became})
+            nearer = sum(added_and_removed(old, now)) - sum(added_and_removed(old, without))
+            as_new = nearer > 0 or (nearer == 0 and bool(was and became))
+        elif (
+            as_new and not became
+        ):  # Lines that it removed may be back beside it, and must not come twice.
+            as_new = _added_beside(change, since_new, now).isdisjoint(was)
         standing: Standing = "open" if as_new else "undone" if as_old else "overwritten"
         at = earlier_at if standing == "undone" else at
         counts = added_and_removed(was, became)

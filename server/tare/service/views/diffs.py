@@ -3,8 +3,10 @@
 import re
 from typing import Literal, NamedTuple
 
+from tare.schema.text import one_line
+
 _HEAD = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
-_NAMED = re.compile(r"(?:\+\+\+ (?:b/)?|--- (?:a/)?|\*\*\* \w+ File: )(.+)")
+_NAMED = re.compile(r'(?:\+\+\+ (?:"?b/)?|--- (?:"?a/)?|\*\*\* \w+ File: )(.+)')
 _UNSAID = ("diff --git ", "index ", "*** Begin Patch", "*** End ")
 _KINDS: dict[str, Literal["same", "added", "removed"]] = {"+": "added", "-": "removed", " ": "same"}
 
@@ -31,7 +33,7 @@ def numbered(diff: str) -> list[DiffLine]:
             if named[1] != "/dev/null":
                 if line.startswith("+++") and found and found[-1].kind == "file":
                     found.pop()
-                found.append(DiffLine("file", None, None, named[1]))
+                found.append(DiffLine("file", None, None, _name_in(named)))
         elif kind := _KINDS.get(line[:1] or " " * inside):
             in_old, in_new = inside and kind != "added", inside and kind != "removed"
             found.append(DiffLine(kind, old if in_old else None, new if in_new else None, line[1:]))
@@ -42,6 +44,14 @@ def numbered(diff: str) -> list[DiffLine]:
                 old_left = new_left = 0
             found.append(DiffLine("note", None, None, line.removeprefix("\\ ")))
     return found
+
+
+def _name_in(named: re.Match[str]) -> str:
+    if named[0][4] != '"' or not named[1].endswith('"'):
+        return named[1]
+    quoted = named[1][:-1].encode(errors="replace")
+    name = re.sub(rb"\\([0-3][0-7]{2})", lambda it: bytes([int(it[1], 8)]), quoted)
+    return one_line(name.decode(errors="replace"), 1000)
 
 
 def opening(diff: str, most: int) -> str:

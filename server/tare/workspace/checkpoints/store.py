@@ -96,7 +96,7 @@ def opened(path: Path) -> Iterator["Store"]:
         with closing(sqlite3.connect(path, timeout=WAIT_SECONDS)) as database:
             if not database.execute("PRAGMA table_info(last_copies)").fetchone():
                 database.executescript(_TABLES)
-            yield (store := Store(database, path))
+            yield (store := Store(database))
             store.flush()
     except (sqlite3.Error, zlib.error) as error:
         raise TareError(
@@ -112,8 +112,9 @@ def content_id(data: bytes) -> str:
 class Store:
     """Writes go in batches, so that a long copy never keeps others out of the file for long."""
 
-    def __init__(self, database: sqlite3.Connection, path: Path) -> None:
-        self._database, self.sql, self._path = database, database.execute, path
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database, self.sql = database, database.execute
+        self._copies: str | None = None
         self._writes: list[tuple[str, tuple[object, ...]]] = []
         self._unwritten: dict[str, bytes] = {}
         self._bytes = 0
@@ -127,7 +128,7 @@ class Store:
                 self.sql("INSERT OR IGNORE INTO objects VALUES (?, ?)", row)
             for statement, values in self._writes:
                 self.sql(statement, values)
-        self._writes, self._unwritten, self._bytes = [], {}, 0
+        self._writes, self._unwritten, self._bytes, self._copies = [], {}, 0, None
 
     def put(self, data: bytes) -> str:
         if self._bytes > _BATCH_BYTES:
@@ -180,7 +181,7 @@ class Store:
 
     @cached(
         LRUCache(_REMEMBERED_DIFFERENCES, lambda found: 1 + len(found)),
-        key=lambda self, *trees: (self._path, *trees),
+        key=lambda self, *trees: (self._last_copies(), *trees),
         lock=Lock(),
     )
     def differences(self, before: str, after: str) -> tuple[Difference, ...]:
@@ -215,6 +216,12 @@ class Store:
             yield from self._compare(
                 f"{path}/{name}" if path else name, olds.get(name), news.get(name, unknown)
             )
+
+    def _last_copies(self) -> str:
+        """Names their state, the one thing besides the trees that differences depend on."""
+        if self._copies is None:
+            self._copies = content_id(repr([*self.sql("SELECT * FROM last_copies")]).encode())
+        return self._copies
 
     def _last_copy(self, path: str, node: Node | None) -> Node | None:
         """What was copied before it became ignored, if it looks unchanged since."""

@@ -111,7 +111,9 @@ def unified_diff(store: Store, histories: Histories) -> str:
     out.sort()
     for path, changes in histories.items():
         if changes[0].of_folder:
-            out.append(_folder_note(path, changes[-1].before, changes[0].after, path in implied))
+            out.append(
+                _folder_note(_quoted(path), changes[-1].before, changes[0].after, path in implied)
+            )
         elif path not in ignored or path.partition("/")[0] not in many:
             out += _file_diff(store, path, changes)
     return well_formed("".join(out))
@@ -126,6 +128,7 @@ def _folder_note(path: str, old: Node | None, new: Node | None, implied: bool) -
 
 def _file_diff(store: Store, path: str, changes: Sequence[Difference]) -> list[str]:
     """Versions without a copy are skipped. If it ends as one, the last copy shows as removed."""
+    name = _quoted(path)
     joined: list[Difference] = []
     for change in changes:
         if joined and not (has_copy(joined[-1].before) and has_copy(change.after)):
@@ -134,7 +137,7 @@ def _file_diff(store: Store, path: str, changes: Sequence[Difference]) -> list[s
             joined.append(change)
     nodes = (node for it in joined for node in (it.after, it.before))
     missing = next((node for node in nodes if node and not node.copied), None)
-    out = [f"File {path} changed; {NOT_COPIED[missing.kind]}\n"] if missing else []
+    out = [f"File {name} changed; {NOT_COPIED[missing.kind]}\n"] if missing else []
     whole = [it for it in joined if has_copy(it.before) and has_copy(it.after)]
     runs = reversed(list(runs_of(store, whole)))
     out += (_patch(path, old, new) for old, new in runs if old != new)
@@ -142,10 +145,10 @@ def _file_diff(store: Store, path: str, changes: Sequence[Difference]) -> list[s
     if last.before and last.before.copied and not has_copy(last.after):
         old = version_of(store, last.before)
         if old and old.is_text and old.data:
-            out.append(f"Before that, {path} held:\n")
+            out.append(f"Before that, {name} held:\n")
             out += ("-" + line.removesuffix("\n") + "\n" for line in old.lines)
     if out and (doubt := next((change.doubt for change in changes if change.doubt), "")):
-        out.insert(0, f"File {path} may hold changes that are not the agent's: {doubt}\n")
+        out.insert(0, f"File {name} may hold changes that are not the agent's: {doubt}\n")
     return out
 
 
