@@ -64,8 +64,10 @@ async def test_a_commands_output_goes_to_a_terminal_while_it_runs(zed, model, ro
     assert call["content"] == [{"type": "terminal", "terminalId": name}]
     assert call["_meta"]["terminal_exit"] == {"terminal_id": name}
 
-    await zed.ask("!echo $((40+2))")
-    assert screen(zed).endswith("\n42")
+    said = await zed.ask("!echo $((40+2))")
+    # In a terminal only if it ran for long enough to be announced, as Zed would else fold that.
+    assert "\n42\n" in said or zed.updates("tool_call")[0]["status"] == "in_progress"
+    assert "\n42" in said + screen(zed)
 
 
 async def test_a_running_commands_terminal_stays_small(zed, model, root):

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 from acp import schema as s
-from msgspec.structs import replace
 
 from tare.acp.abilities import Abilities
 from tare.acp.labels import literal
@@ -64,13 +63,14 @@ class Calls:
     def of(self, event: Called | Printed) -> list[CallUpdate]:
         if isinstance(event, Printed):
             return [self._more(event)]
-        if self._able.terminals and event.id not in self._printed and not self.replaying:
-            if event.status == "waiting":  # Zed's empty cards would push a question out of view.
-                return []
-            if event.work == "run" and event.status == "done":  # It would be folded.
-                begun = replace(event, status="running", output="")
-                return [*self._called(begun), *self._called(event)]
-        return self._called(event)
+        # Zed's empty cards would push a question out of view.
+        early = self._able.terminals and event.status == "waiting" and event.id not in self._printed
+        return [] if early else self._called(event)
+
+    def would_fold(self, call: Called) -> bool:
+        """Zed hides the output of a command that was over before it was announced."""
+        over = call.status in ("done", "failed")
+        return self._able.terminals and over and call.id not in self._printed
 
     def question(self, call: str, approval: Approval) -> s.ToolCallUpdate:
         """Some clients show only the title, others only the content, or only its first part."""
@@ -88,10 +88,11 @@ class Calls:
             content.append(_text(detail if approval.tool == "plan" else markdown.fenced(detail)))
         brief = "" if approval.tool == "plan" else one_line(approval.detail, 400)
         asker = "A sub-agent asks: " * (call in self._delegating and approval.tool != "delegate")
+        gap = " " if approval.title.endswith(("?", ".")) else " · "
         kind = "edit" if approval.diff else _ASKED_KINDS.get(approval.tool, "other")
         return s.ToolCallUpdate(
             tool_call_id=self._id(call),
-            title=_title(f"{asker}{approval.title} {brief}".strip(), kind),
+            title=_title(f"{asker}{approval.title}{gap * bool(brief)}{brief}", kind),
             kind=kind,
             status="pending",
             content=content,

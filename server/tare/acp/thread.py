@@ -22,6 +22,7 @@ from tare.schema.ports import Approval, Verdict
 from tare.schema.text import well_formed
 from tare.service import prompt_box, sessions
 from tare.service.app import App
+from tare.service.views import markdown
 from tare.service.views.feed import News
 from tare.service.views.narration import Narrator
 from tare.service.wire.base import SessionRef
@@ -56,6 +57,8 @@ class Thread:
         self._commands: list[tuple[str, str, str]] = []
         self._options: list[Any] = []
         """Both as the client has them."""
+        self._commanding = False
+        """The user has typed a `!command`, and waits to see its output."""
         self._held: dict[str, list[Event]] = {}
         """News of a call with an open question. In Zed it would replace the question."""
         self._outbox: deque[updates.Update] = deque()
@@ -117,6 +120,7 @@ class Thread:
         asker.set(Asker(self.id, time.time(), self._agent.session.tell_once))
         self._opening = False
         self._prompts += 1
+        self._commanding = send.text.lstrip().startswith("!")
         self._updates.next_prompt()
         self._warn()
         calls = self._calls.announced
@@ -140,7 +144,7 @@ class Thread:
             raise
         finally:
             self._warn()
-            self._prompts -= 1
+            self._prompts, self._commanding = self._prompts - 1, False
             await self._offer()
             await self._flush()
 
@@ -185,7 +189,9 @@ class Thread:
         for event in self._narrator.take(news):
             # The client itself shows its prompt, the error that answers it, and what it chose.
             shown = self._prompts and event.type in ("user", "error")
-            if not (shown or (self._choosing and isinstance(event, Noted))):
+            if self._commanding and isinstance(event, Called) and self._calls.would_fold(event):
+                self._post([self._updates.said(markdown.fenced(event.output))])
+            elif not (shown or (self._choosing and isinstance(event, Noted))):
                 self._tell(event)
         if isinstance(news, TranscriptChanged):
             old, self._status = self._status, news.status
