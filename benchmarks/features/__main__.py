@@ -51,8 +51,9 @@ def main() -> None:
     rows: defaultdict[str, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for client in clients:
         for size in sizes:
-            print(f"{client}, {size} ×", file=sys.stderr)
-            for feature, figures in measure(client, size).items():
+            measured = measure(client, size)
+            print(f"{client}, {size} ×: {measured}", file=sys.stderr)
+            for feature, figures in measured.items():
                 rows[feature][client].append(figures)
     print(f"| ms (the first time), at {' / '.join(f'{size} ×' for size in sizes)} |", end="")
     print(

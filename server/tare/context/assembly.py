@@ -43,8 +43,10 @@ def assemble(entries: Iterable[Entry], scale: Scale) -> Context:
 
 def after(context: Context, entry: Entry) -> Context:
     """What the context would be if this entry were logged."""
-    patience = 0 if context.uncounted else inf
-    return extend(context, context.history.after(entry), patience, sure=not context.guessed)
+    longer = context.history.after(entry)
+    if context.uncounted:
+        return extend(context, longer, 0, sure=not context.guessed)
+    return extend(context, longer)
 
 
 def lay_out(history: History, profile: Profile, *, as_recorded: bool = False) -> Layout:

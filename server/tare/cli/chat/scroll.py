@@ -133,6 +133,8 @@ class Scroll:
                 known.pop(name, None)
         self._held = [name for name in self._held if name in self.items]
         marked = []
+        moded = self.status is not None and self.status.mode != news.status.mode
+        was_open = self._first_open() if moded else None
         for item in (placed.item for placed in news.placed):
             if item.queued:
                 self.queued[item.id] = item
@@ -158,23 +160,23 @@ class Scroll:
                     self._held += (it for it in self.items if it.startswith(f"{item.id}."))
         self._put(*ended.values())
         self._thought_shown &= bool(self._streams)
-        if self.status and self.status.mode != news.status.mode:
+        if moded:
             notice = next((it.item.id for it in news.placed if it.item.kind == "event"), "")
             if not news.status.running:
                 self._passing = notice
-            elif notice in self._held:
-                self._put_before_open_calls(notice)
+            elif notice in self._held and was_open in self._held:
+                # The transcript has a reply's calls together, though these end under the new mode.
+                self._held.remove(notice)
+                self._held.insert(self._held.index(was_open), notice)
         self.status = news.status
         if marked:
             self.write(views.marked(marked))
 
-    def _put_before_open_calls(self, name: str) -> None:
-        """The transcript has a reply's calls together, though these end under the new mode."""
-        rest = self._held[: self._held.index(name)]
+    def _first_open(self) -> str | None:
+        rest = [*self._held]
         while rest and self._is_final(row := self._first_row(rest)):
             del rest[: len(row)]
-        at = self._held.index(name)
-        self._held.insert(at - len(rest), self._held.pop(at))
+        return next(iter(rest), None)
 
     def _add(self, item: Item) -> None:
         if item.kind == "user":
