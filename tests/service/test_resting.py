@@ -20,8 +20,8 @@ async def leave(tare):
 
 
 def held():
+    """Nothing is collected: a server freezes its objects, so a cycle among them stays for good."""
     gc.unfreeze()
-    gc.collect()
     holders = (it for it in gc.get_objects() if type(it) is Content)
     return any(SAID in it.text for it in holders)
 
