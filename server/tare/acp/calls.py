@@ -11,7 +11,7 @@ from tare.acp.abilities import Abilities
 from tare.acp.labels import literal
 from tare.policy.screen import as_shown
 from tare.schema.ports import Approval, Decision
-from tare.schema.text import one_line
+from tare.schema.text import last_redraws, one_line
 from tare.service.views import markdown
 from tare.service.views.narration import stretches_of
 from tare.service.wire.narration import Called, Printed
@@ -114,7 +114,7 @@ class Calls:
             places = [s.ToolCallLocation(path=self._named(call.path), line=call.line)]
         running = call.status in ("waiting", "asking", "running")
         printed = self._printed.get(call.id, "") if running else ""
-        output = call.output or _redrawn(printed)
+        output = call.output or last_redraws(printed)
         if call.work == "delegate":
             self._delegating.add(call.id)
         if self.replaying and not running and self._able.terminals and kind == "execute":
@@ -148,7 +148,7 @@ class Calls:
         tail = (self._printed.get(more.id, "") + more.text)[-_LIVE_CHARACTERS:]
         if more.id in self._screens:
             tail = "\n".join(tail.split("\n")[-_LIVE_LINES:])
-        self._printed[more.id], name, shown = tail, self._id(more.id), _redrawn(tail)
+        self._printed[more.id], name, shown = tail, self._id(more.id), last_redraws(tail)
         if more.id in self._screens:
             return s.ToolCallProgress(tool_call_id=name, field_meta=self._draw(more.id, shown))
         return s.ToolCallProgress(tool_call_id=name, content=[_text(markdown.fenced(shown))])
@@ -171,10 +171,6 @@ class Calls:
             content.append(s.FileEditToolCallContent(path=name, old_text=it.old, new_text=it.new))
             places.append(s.ToolCallLocation(path=name, line=it.line))
         return content, places
-
-
-def _redrawn(live: str) -> str:
-    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in live.split("\n"))
 
 
 def _title(line: str, kind: s.ToolKind) -> str:

@@ -38,9 +38,10 @@ class Preparation:
         await self._agent.bench.get_ready(model)
         budget = setup.config.context.budget
         context = await self._request.logged(model, AT_ONCE)
+        guessed = context.guessed
         # No character makes more than a few tokens, so far from the limit a guess will do.
-        if overflowed or context.estimated + 3 * context.guessed > limit_of(context, budget):
-            if context.guessed > IN_A_MOMENT:
+        if overflowed or context.estimated + 3 * guessed > limit_of(context, budget):
+            if guessed > IN_A_MOMENT:
                 self._session.live.doing("weighing the history")
             context = await self._without_oversized(await self._request.logged(model))
         context = await self._prune(await self._choose_lifetime(context, setup), setup)

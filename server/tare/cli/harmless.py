@@ -6,6 +6,8 @@ whole one.
 
 import re
 
+from tare.schema.text import last_redraws
+
 # Controls, lone surrogates, and the marks that reorder what is shown.
 _ACTIVE = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
@@ -18,8 +20,7 @@ def harmless(text: str) -> str:
 
 def as_output(text: str) -> str:
     """What a command printed, without its colours or the earlier states of a progress bar."""
-    lines = _COLOUR.sub("", text).split("\n")
-    return harmless("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))
+    return harmless(last_redraws(_COLOUR.sub("", text)))
 
 
 def spelt_out(text: str) -> str:

@@ -24,6 +24,11 @@ def split_lines(text: str) -> list[str]:
     return re.split(r"\r\n|\r|\n", text)
 
 
+def last_redraws(output: str) -> str:
+    """Of each line, what follows its last carriage return: a progress bar's latest state."""
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n"))
+
+
 def one_line(text: str, limit: int = 80) -> str:
     """A label: white space folded, control characters gone, cut with an ellipsis."""
     folded = " ".join(text[: limit * 8].split())
