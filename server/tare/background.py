@@ -1,6 +1,7 @@
 """Slow work that is only worth having if the process lives on."""
 
 import asyncio
+import gc
 import sys
 import threading
 from collections.abc import Callable
@@ -25,6 +26,13 @@ async def in_background(work: Callable[[], T]) -> T:
 
     threading.Thread(target=run, daemon=True).start()
     return await asyncio.wrap_future(done)
+
+
+def collect_all() -> None:
+    """What was frozen too, since no other sweep frees a cycle that has died there."""
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
 
 
 def share_free_memory() -> None:

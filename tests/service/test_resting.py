@@ -8,8 +8,6 @@ import pytest
 from tare.context.blocks import Content
 from tests.client import REFUSED
 
-SAID = "A message that no other test sends"
-
 
 async def leave(tare):
     left = tare.session
@@ -19,23 +17,35 @@ async def leave(tare):
     return left
 
 
-def held():
-    """Nothing is collected: a server freezes its objects, so a cycle among them stays for good."""
-    gc.unfreeze()
-    holders = (it for it in gc.get_objects() if type(it) is Content)
-    return any(SAID in it.text for it in holders)
+@pytest.fixture
+def no_chance_sweeps():
+    gc.disable()
+    yield
+    gc.enable()
 
 
-async def test_none_of_it_stays_in_memory(tare, fake):
-    fake.say(calls=[("bash", {"command": f"echo {SAID}; echo 3 passed"})])
-    await tare.send(SAID)
+def holding(said):
+    gc.unfreeze()  # The list leaves out what is frozen.
+    return [it for it in gc.get_objects() if type(it) is Content and said in it.text]
+
+
+async def test_none_of_it_stays_in_memory(tare, fake, no_chance_sweeps):
+    said = "A message that no other test sends"
+    fake.say(calls=[("bash", {"command": f"echo {said}; echo 3 passed"})])
+    await tare.send(said)
     await tare.call("tare/context/inspect")
     await tare.send("/cost")
     await asyncio.gather(*tare.app.bench.warming.values())
     tare.app.put_to_rest()
-    assert held()
+    cycle = holding(said)
+    assert cycle
+    cycle.append(cycle)
+    gc.freeze()
+    del cycle
     await leave(tare)
-    assert not held()
+    async with asyncio.timeout(60):  # A thread that was drawing the transcript may still hold it.
+        while holding(said):
+            await asyncio.sleep(0)
 
 
 async def test_it_goes_on_with_its_grants_its_jobs_and_the_same_prefix(tare, fake, root):

@@ -35,7 +35,7 @@ async def warm(agent: Agent) -> None:
             agent.caller.encode(context)
         if setup.config.context.prune and not agent.chat.scheduler.running:
             await _plan_prune(agent, setup.config.context.budget)
-    gc.freeze()  # All this stays for good, and no later sweep need look at it.
+    gc.freeze()  # All this stays while the session is open, so no sweep need look at it.
 
 
 async def _plan_prune(agent: Agent, budget: int) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tare.agent.agent import Agent
 from tare.agent.main_agent import main_agent
-from tare.background import return_free_memory, share_free_memory
+from tare.background import collect_all, return_free_memory, share_free_memory
 from tare.context.history import History
 from tare.policy import memos
 from tare.runtime.session import Session
@@ -130,13 +130,18 @@ class App:
 
     def put_to_rest(self) -> None:
         """The sessions that the user has left, so that a day's worth do not add up in memory."""
-        for name, agent in [*self._agents.items()]:
-            in_use = name in self._feeds or name == self.current or agent.chat.scheduler.running
-            if not (in_use or agent.session.resting or self.is_draft(name)):
-                agent.rest()
-                self.rows.pop(name, None)
-                self.bench.warming.pop(name, None)
-                memos.forget()
+        agents = {**self._agents}
+        if any(agent.chat.scheduler.running for agent in agents.values()):
+            return  # The sweep would make an answer stutter.
+        left = [name for name in agents if name not in self._feeds and name != self.current]
+        awake = [name for name in left if not (agents[name].session.resting or self.is_draft(name))]
+        for name in awake:
+            agents[name].rest()
+            self.rows.pop(name, None)
+            self.bench.warming.pop(name, None)
+        if awake:
+            memos.forget()
+            collect_all()
 
     async def close(self) -> None:
         """Stop every turn and end every process that this one started."""

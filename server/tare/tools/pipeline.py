@@ -106,14 +106,9 @@ def _learn_secrets(root: Path, tool: Tool, arguments: str) -> None:
 
 def _masking(given: CallScope) -> CallScope:
     keys = real_keys(given.secrets)
-    scope: CallScope = replace(
-        given,
-        keys=keys,
-        secrets=keys | known_secrets(given.root).values(),
-        approved=set(),
-        on_output=lambda text: given.on_output(_mask(text, scope)),
-    )
-    return scope
+    secrets = keys | known_secrets(given.root).values()
+    scope = replace(given, keys=keys, secrets=secrets, approved=set())
+    return replace(scope, on_output=lambda text: given.on_output(_mask(text, scope)))
 
 
 def _parse(tool: Tool, arguments: str, scope: CallScope) -> Any:

@@ -82,8 +82,6 @@ class Feed:
         self._listener = None
         if self._pump:
             self._pump.cancel()
-        # Both refer back to it, and the collector passes over a cycle that has been frozen.
-        self._pump, self._unsubscribe = None, lambda: None
 
     def _hear(self, event: Event) -> None:
         self._outside_changes += isinstance(event, Reweighed)
