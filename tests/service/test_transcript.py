@@ -1,6 +1,8 @@
 """What the transcript shows of calls, prices and errors."""
 
+import asyncio
 import difflib
+import os
 import shlex
 
 import pytest
@@ -281,6 +283,32 @@ async def test_a_client_hears_of_another_ones_rename_and_deletion(tare, connect)
         other.news.clear()
         await tare.send(typed)
         await other.until(lambda: "tare/session/listChanged" in dict(other.news))
+
+
+async def test_a_call_runs_in_each_client_until_its_process_is_killed(tare, connect, fake, root):
+    os.mkfifo(root / "gate")
+    other = await connect()
+    await other.open(await tare.new())
+    fake.say(calls=[("bash", {"command": "echo begun; cat gate"}), ("bash", {"command": "id"})])
+    sent = await other.start("Go")
+    await other.until(lambda: "begun\n" in other.texts("output"))
+    await tare.until(lambda: len(rows(tare)) == 2)
+    for client in (tare, other):
+        assert [row["status"] for row in rows(client)] == ["running", "waiting"]
+        assert not client.texts("toolResult")
+        assert any(it["actions"] for it in client.items) == (client is other)
+    sent.cancel()
+    other.process.kill()
+    await tare.until(lambda: [row["status"] for row in rows(tare)] == ["stopped"] * 2)
+
+    asked = asyncio.Event()
+    tare.answer = lambda _: asked.wait()
+    fake.say(calls=[("write", {"path": "a.txt", "content": "a"})])
+    sent = await tare.start("Go on")
+    await tare.until(lambda: rows(tare)[-1]["status"] == "asking")
+    assert [row["status"] for row in rows(tare)] == ["stopped", "stopped", "asking"]
+    await tare.cancel()
+    await sent
 
 
 def test_a_diffs_lines_have_the_numbers_that_they_have_in_the_files():

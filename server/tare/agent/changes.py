@@ -258,10 +258,4 @@ def _quietly(work: Callable[..., None], *arguments: object) -> Callable[[], Awai
 def _runs_elsewhere(chat: Chat, act: "Act") -> bool:
     if act.kind in ("job", "idle job", "own command"):  # These do not hold the session.
         return act.latest_end > time.time()
-    if chat.scheduler.exclusive:
-        return False
-    try:
-        with chat.session.log.idle():
-            return False
-    except TareError:
-        return True
+    return not chat.scheduler.exclusive and chat.session.log.in_turn()

@@ -70,6 +70,13 @@ class Trail(Struct, eq=False):
                     self.call_ids.add(piece.call_id)
         return found
 
+    def open_calls(self) -> list[str]:
+        """Those that a turn may still answer. A new turn does not take up an earlier one's."""
+        for entry in reversed(self.entries if self.unanswered else ()):
+            if type(entry) is e.Reply or (type(entry) is e.UserMessage and not entry.queued):
+                return [name for name, it in self.unanswered.items() if it.entry.id == entry.id]
+        return []
+
     def take(self, entry: e.Entry, blocks: Sequence[LoggedBlock]) -> None:
         self.entries.append(entry)
         if type(entry) is e.Reply:

@@ -24,6 +24,8 @@ from tare.store.shown import ShownIds
 
 MAX_BYTES = 2 << 30
 _APPEND_WAIT_SECONDS = 10
+# Another process that only looks whether a turn is running holds its lock for less than this.
+_LOOK_SECONDS = 0.25
 
 
 class Log:
@@ -185,9 +187,15 @@ class Log:
             self.refresh()
             yield
 
-    def idle(self) -> AbstractContextManager[None]:
+    def idle(self, seconds: float = _LOOK_SECONDS) -> AbstractContextManager[None]:
         """Keeps turns from starting, and refuses if one is running."""
-        return held(self.path.with_suffix(".turn"), 0, _BUSY.format(self.id))
+        return held(self.path.with_suffix(".turn"), seconds, _BUSY.format(self.id))
+
+    def in_turn(self) -> bool:
+        """In any process."""
+        with suppress(TareError), self.idle(0):
+            return False
+        return True
 
     def _take(self, line: bytes, entry: Entry | None, whole: bool) -> None:
         if entry is None or entry.id in self.offsets:

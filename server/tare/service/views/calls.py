@@ -36,10 +36,10 @@ def row_of(result: Block, told: outcomes.Told) -> Row:
 
 def rows_of(
     blocks: Mapping[Block, tuple[object, Row | None]],
-    running: Mapping[str, CallStatus] | None,
+    open_calls: Mapping[str, CallStatus | None],
     folder: str,
 ) -> dict[str, Row]:
-    """By the call's id. `running` has the calls that have started, while a turn runs."""
+    """By the call's id."""
     rows: dict[str, Row] = {}
     weights: dict[str, int] = {}
     runs: list[list[str]] = [[]]
@@ -47,8 +47,8 @@ def rows_of(
         logged = block.logged
         if row and (call := logged.call):
             weight = weights.get(call.id, 0)
-            if running is not None and is_awaited(logged.id):
-                now = running.get(call.id)
+            if call.id in open_calls and is_awaited(logged.id):
+                now = open_calls[call.id]
                 status: CallState = "waiting" if now is None or now == "ended" else now
                 whole = Row(status, outcomes.title_of(call, folder), row.work, weight)
             else:

@@ -70,7 +70,9 @@ class Feed:
 
     def poll(self) -> None:
         with suppress(TareError):  # Deleted elsewhere: the next request says so.
-            self._session.refresh()
+            open_calls = self._session.refresh().trail.open_calls()
+            if open_calls and self._current_version() != self._version:
+                self._poke()  # The process that ran them may have been killed.
 
     def reconsider(self) -> None:
         self._outside_changes += 1
@@ -130,10 +132,16 @@ class Feed:
     def _moment(self) -> Moment:
         live, scheduler = self._session.live, self._scheduler
         queued = frozenset(message.id for message in queue.waiting(self._session))
-        if not scheduler.running:  # A reload or a crash leaves them behind.
-            return Moment(queued=queued, commands={**live.queued})
-        in_turn = scheduler.turn is not None and scheduler.exclusive is scheduler.turn
-        return Moment(True, in_turn, {**live.calls}, queued, {**live.queued})
+        calls = self._session.history.trail.open_calls()
+        if scheduler.running:
+            in_turn = scheduler.turn is not None and scheduler.exclusive is scheduler.turn
+            states = {call: live.calls.get(call) for call in calls}
+            return Moment(True, in_turn, states, queued, {**live.queued})
+        if calls and self._session.log.in_turn():  # Another process's, which starts at the first.
+            states = {**dict.fromkeys(calls), calls[0]: "running"}
+            return Moment(False, True, states, queued, {**live.queued})
+        # A reload or a crash leaves them behind.
+        return Moment(queued=queued, commands={**live.queued})
 
     def _publish(self, stored: list[Item], status: Status, *, context_changed: bool) -> None:
         session = self._session

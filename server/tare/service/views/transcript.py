@@ -1,7 +1,7 @@
 """The transcript's items: the Context's blocks where they sit, and the events between them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -38,8 +38,10 @@ class Moment(Struct, frozen=True):
     """What the transcript shows, and the log does not hold."""
 
     running: bool = False
+    """In this process."""
     in_turn: bool = False
-    calls: Mapping[str, CallStatus] = field(default_factory=dict)
+    calls: Mapping[str, CallStatus | None] = field(default_factory=dict)
+    """Those whose results are still to come. None for one that has not started."""
     queued: frozenset[int] = frozenset()
     commands: Mapping[str, str] = field(default_factory=dict)
     """The slash commands that are queued."""
@@ -59,7 +61,7 @@ class Items:
 
     def of(self, context: Context, moment: Moment) -> list[Item]:
         blocks = self._blocks.of(context.blocks, self._render)
-        rows = calls.rows_of(blocks, moment.calls if moment.running else None, self._folder)
+        rows = calls.rows_of(blocks, moment.calls, self._folder)
         details = self._details.of(context.branch, moment.in_turn)
         passing: dict[str, dict[str, Any]] = {}
         for message in moment.queued:  # An image sent without words has only its own row.
@@ -67,10 +69,12 @@ class Items:
             passing[next(own, "")] = _queued(str(message))
         if not moment.running and (error := events.open_error(context.branch)):
             passing[f"event-{error.id}"] = {"actions": events.remedies(error)}
-        items = _in_order(blocks, self._told(context.branch), moment.running)
+        items = _in_order(blocks, self._told(context.branch), moment.calls)
         for at, item in enumerate(items):
             if (name := item.id) in rows or name in details:
                 items[at] = self._with(item, rows.get(name), details.get(name))
+                if moment.running and name in moment.calls and _is_at_work(rows[name]):
+                    items[at] = replace(items[at], actions=(_BACKGROUND,))
             elif name in passing:
                 items[at] = replace(item, **passing[name])
         return items + [
@@ -99,8 +103,7 @@ class Items:
         if known is None or known[0] is not item or known[1] != row or known[2] != detail:
             extra: dict[str, Any] = {"detail": detail or ""}
             if row:
-                runs = row.status == "running" and row.work == "run"
-                extra |= {"call": CallRow(**row._asdict()), "actions": (_BACKGROUND,) * runs}
+                extra["call"] = CallRow(**row._asdict())
             known = self._dressed[item.id] = item, row, detail, replace(item, **extra)
         return known[3]
 
@@ -110,6 +113,10 @@ def entry_of(item: Item) -> int:
     return 0 if item.id.startswith("queued-") else e.entry_id(item.id.removeprefix("event-"))
 
 
+def _is_at_work(row: calls.Row) -> bool:
+    return row.status == "running" and row.work == "run"
+
+
 def _queued(name: str) -> dict[str, Any]:
     edit = MenuItem(label="Edit", send=f"/unqueue {name}")
     remove = MenuItem(label="Remove", send=f"/unqueue {name} --drop")
@@ -117,7 +124,9 @@ def _queued(name: str) -> dict[str, Any]:
 
 
 def _in_order(
-    blocks: Mapping[Block, tuple[Item, object]], events: list[tuple[int, Item]], running: bool
+    blocks: Mapping[Block, tuple[Item, object]],
+    events: list[tuple[int, Item]],
+    open_calls: Container[str],
 ) -> list[Item]:
     events.reverse()
     items: list[Item] = []
@@ -127,7 +136,7 @@ def _in_order(
         if in_head or logged.kind in _FOR_THE_MODEL:
             if block.state != "excluded":  # These are the inspector's, unless they are withheld.
                 continue
-        elif running and e.is_awaited(logged.id):
+        elif logged.call and logged.call.id in open_calls and e.is_awaited(logged.id):
             continue  # Its result is still to come.
         in_place = block.step > 0 or (not logged.source and logged.kind in ("user", "command"))
         while in_place and events and events[-1][0] < logged.entry.id:
