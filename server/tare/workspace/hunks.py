@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -12,6 +13,8 @@ Standing = Literal["open", "undone", "overwritten"]
 
 _JOINED_ACROSS = 2
 _CONTEXT = 3
+_AN_EDIT = 0.6
+_COMPARED = 200
 
 
 class Hunk(NamedTuple):
@@ -47,10 +50,8 @@ def hunks_in(name: str, old: Lines, new: Lines, now: Lines) -> list[Hunk]:
             without = [*now[:at], *was, *now[at + len(became) :]]
             nearer = sum(added_and_removed(old, now)) - sum(added_and_removed(old, without))
             as_new = nearer > 0 or (nearer == 0 and bool(was and became))
-        elif (
-            as_new and not became
-        ):  # Lines that it removed may be back beside it, and must not come twice.
-            as_new = _added_beside(change, since_new, now).isdisjoint(was)
+        elif as_new and not became:
+            as_new = _gap_is_plain(change.new_start, was, since_new, new, now)
         standing: Standing = "open" if as_new else "undone" if as_old else "overwritten"
         at = earlier_at if standing == "undone" else at
         counts = added_and_removed(was, became)
@@ -108,10 +109,21 @@ def _followed(changes: list[Change], start: int, end: int) -> tuple[int, bool]:
     return at, untouched
 
 
-def _added_beside(change: Change, since: list[Change], now: Lines) -> set[str]:
-    touching = (it for it in since if change.new_start <= it.end and it.start <= change.new_end)
-    added = (line for it in touching for line in now[it.new_start : it.new_end])
-    return {line for line in added if any(map(str.isalnum, line))}
+def _gap_is_plain(gap: int, removed: Lines, since: list[Change], new: Lines, now: Lines) -> bool:
+    """Whether removed lines still have one place to go back to, and are not back already."""
+    for change in (it for it in since if gap in (it.start, it.end)):
+        was, became = new[change.start : change.end], now[change.new_start : change.new_end]
+        if any(line in removed and any(map(str.isalnum, line)) for line in became):
+            return False
+        # A line that is no edit of the gap's neighbour could belong on either side of the gap.
+        side = 0 if change.start == gap else -1
+        if became and _likeness(was[side], became[side]) < _AN_EDIT:
+            return False
+    return True
+
+
+def _likeness(one: str, other: str) -> float:
+    return SequenceMatcher(None, one.strip()[:_COMPARED], other.strip()[:_COMPARED]).ratio()
 
 
 def _diff(old: Lines, new: Lines, change: Change) -> str:
