@@ -1,6 +1,7 @@
 """What the inspector tells a newcomer."""
 
 import json
+import re
 import threading
 
 import pytest
@@ -9,6 +10,7 @@ from tare.lsp.inspections import SentInspections
 from tare.models import tokenizers
 from tare.schema.entries import Compaction, Note, Outcome, UserMessage
 from tare.service import inspecting
+from tare.service.views.actions import file_actions
 from tare.service.views.files import weigh_file
 from tare.service.views.naming import Name
 from tare.service.wire.base import SessionRef
@@ -199,3 +201,14 @@ async def test_nothing_waits_for_the_count_of_what_is_no_longer_sent(tare, endle
     assert "frees" in (await tare.send(f"/forecast {said}"))["message"]
     assert "Nothing looks worth" in (await tare.send("/trim"))["message"]
     assert "The next request" in (await tare.send(f"/exclude {said}"))["message"]
+
+
+async def test_code_actions_do_not_wait_for_the_count_and_say_so(tare, root, endless_count):
+    (root / "a.py").write_text("one = 1\n" * 200)
+    log = tare.app.bench.archive.draft()
+    log.save([UserMessage(id=1, text="word " * 90_000)])
+    await tare.open(log.id)
+    await tare.send("/pin a.py")
+    agent = await tare.app.agent(log.id)
+    offered = await file_actions(agent, root / "a.py", (1, 1), selected=False)
+    assert re.match(r"Tare: exclude .* \(~[\d,]+ tokens\)", offered[0].title)

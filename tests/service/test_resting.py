@@ -13,7 +13,7 @@ async def leave(tare):
     left = tare.session
     await tare.call("tare/session/close")
     await tare.new()
-    tare.app.put_to_rest()
+    tare.app.sweep()
     return left
 
 
@@ -36,7 +36,7 @@ async def test_none_of_it_stays_in_memory(tare, fake, no_chance_sweeps):
     await tare.call("tare/context/inspect")
     await tare.send("/cost")
     await asyncio.gather(*tare.app.bench.warming.values())
-    tare.app.put_to_rest()
+    tare.app.sweep()
     cycle = holding(said)
     assert cycle
     cycle.append(cycle)
@@ -46,6 +46,14 @@ async def test_none_of_it_stays_in_memory(tare, fake, no_chance_sweeps):
     async with asyncio.timeout(60):  # A thread that was drawing the transcript may still hold it.
         while holding(said):
             await asyncio.sleep(0)
+
+
+async def test_the_last_one_left_is_spared_for_a_quick_way_back(tare):
+    agents = [await tare.app.agent(await tare.new()) for _ in range(3)]
+    for at in (1, 0):
+        await tare.request("tare/session/close", {"sessionId": agents[at].session.id})
+    tare.app.put_to_rest(spared=1)
+    assert [it.session.resting for it in agents] == [False, True, False]
 
 
 async def test_it_goes_on_with_its_grants_its_jobs_and_the_same_prefix(tare, fake, root):

@@ -44,18 +44,28 @@ def _only_goes_on(text: str) -> bool:
     return not any(char in plain for char in _SPECIAL)
 
 
+class _Whole:
+    """Text that arrives in pieces, with a code that has only begun held back until it ends."""
+
+    def __init__(self, begun: re.Pattern[str], longest: int) -> None:
+        self._begun, self._longest, self._held = begun, longest, ""
+
+    def feed(self, piece: str, final: bool) -> str:
+        text = self._held + piece
+        begun = None if final else self._begun.search(text, max(0, len(text) - self._longest))
+        cut = begun.start() if begun else len(text)
+        self._held = text[cut:]
+        return text[:cut]
+
+
 class Uncoloured:
     """Takes the colours out of text that arrives in pieces, as they may split a secret."""
 
     def __init__(self) -> None:
-        self._held, self._redraws = "", False
+        self._whole, self._redraws = _Whole(_BEGUN, 64), False
 
     def feed(self, piece: str, final: bool = False) -> str:
-        text = self._held + piece
-        begun = None if final else _BEGUN.search(text, max(0, len(text) - 64))
-        cut = begun.start() if begun else len(text)
-        self._held = text[cut:]
-        text = _COLOUR.sub("", text[:cut])
+        text = _COLOUR.sub("", self._whole.feed(piece, final))
         self._redraws = self._redraws or not _only_goes_on(text.replace("\r\n", ""))
         return text if self._redraws else text.replace(_ERASE, "")
 
@@ -67,14 +77,10 @@ class Live:
     """
 
     def __init__(self) -> None:
-        self._held = ""
+        self._whole = _Whole(_ANY_BEGUN, 2000)
 
     def feed(self, piece: str, final: bool = False) -> str:
-        text = self._held + piece
-        begun = None if final else _ANY_BEGUN.search(text, max(0, len(text) - 2000))
-        cut = begun.start() if begun else len(text)
-        self._held = text[cut:]
-        text = _TO_THE_START.sub("\r", _RUBBED_OUT.sub("", text[:cut]))
+        text = _TO_THE_START.sub("\r", _RUBBED_OUT.sub("", self._whole.feed(piece, final)))
         return _CONTROL.sub(lambda found: found[0] * (found[0] in "\r\n"), text)
 
 

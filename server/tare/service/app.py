@@ -1,7 +1,7 @@
 """What one process holds for one workspace. The use cases are functions of it."""
 
 import asyncio
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
@@ -41,7 +41,8 @@ class App:
         self.current: str | None = None
         """The session that this client last opened or made."""
         self._listener = listener
-        self._agents: dict[str, Agent] = {}
+        self._agents = OrderedDict[str, Agent]()
+        self._to_sweep = False
         self._feeds: dict[str, Feed] = {}
         self.rows: defaultdict[str, Rendered[Row]] = defaultdict(Rendered)
         """The inspector's, by session."""
@@ -104,6 +105,7 @@ class App:
             feed.close()
         if agent := self._agents.get(session_id):
             agent.chat.scheduler.attended = False
+            self._agents.move_to_end(session_id)
 
     def follow_list(self, titles: dict[str, str]) -> None:
         """Tell `on_list_changed` when the sessions' titles are no longer these."""
@@ -128,20 +130,29 @@ class App:
         if agent := self._agents.pop(session_id, None):
             await agent.chat.close()
 
-    def put_to_rest(self) -> None:
-        """The sessions that the user has left, so that a day's worth do not add up in memory."""
-        agents = {**self._agents}
-        if any(agent.chat.scheduler.running for agent in agents.values()):
-            return  # The sweep would make an answer stutter.
-        left = [name for name in agents if name not in self._feeds and name != self.current]
-        awake = [name for name in left if not (agents[name].session.resting or self.is_draft(name))]
-        for name in awake:
-            agents[name].rest()
+    def put_to_rest(self, spared: int = 0) -> None:
+        """The sessions that the user has left, but for so many of the last to be left."""
+        if self._opening.locked():
+            return
+        awake = [name for name, it in [*self._agents.items()] if self._could_rest(it)]
+        for name in awake[::-1][spared:]:
+            self._agents[name].rest()
             self.rows.pop(name, None)
             self.bench.warming.pop(name, None)
-        if awake:
             memos.forget()
+            self._to_sweep = True
+
+    def sweep(self) -> None:
+        """So that a day's sessions do not add up in memory. It would make an answer stutter."""
+        self.put_to_rest()
+        if self._to_sweep and not any(map(self.is_running, [*self._agents])):
+            self._to_sweep = False
             collect_all()
+
+    def _could_rest(self, agent: Agent) -> bool:
+        session = agent.session
+        in_use = session.id in self._feeds or session.id == self.current
+        return not (in_use or agent.chat.scheduler.running or session.resting) and session.log.saved
 
     async def close(self) -> None:
         """Stop every turn and end every process that this one started."""
@@ -156,8 +167,9 @@ class App:
         catalogue = None
         for polls in count(1):
             await asyncio.sleep(_POLL_SECONDS)
+            self.put_to_rest(spared=1)
             if polls % _POLLS_BETWEEN_TRIMS == 0:
-                self.put_to_rest()
+                self.sweep()
                 await asyncio.to_thread(return_free_memory)
             for name in self._feeds:
                 self._feeds[name].poll()

@@ -1,6 +1,7 @@
 """A change to a text as hunks, and where each one stands in the text as it now is."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -10,6 +11,8 @@ from typing import Literal, NamedTuple
 from tare.workspace.line_changes import Change, Lines, added_and_removed, hunks, line_changes
 
 Standing = Literal["open", "undone", "overwritten"]
+
+HUNK_ID = re.compile(r"[0-9a-f]{10}(-\d+)?")
 
 _JOINED_ACROSS = 2
 _CONTEXT = 3

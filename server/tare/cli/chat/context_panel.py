@@ -3,9 +3,9 @@
 import asyncio
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 
+from msgspec import Struct
 from rich.console import RenderableType
 
 from tare.cli.chat.panel import Panel, Show, following
@@ -25,8 +25,7 @@ _REST_SECONDS = 0.15
 """A row that is only passed over is not priced."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Group:
+class _Group(Struct, frozen=True):
     total: Total
     rows: list[Row]
     key: str

@@ -1,6 +1,5 @@
 """Commands on what the agent has changed in the files."""
 
-import re
 import shlex
 from urllib.parse import unquote
 
@@ -12,8 +11,7 @@ from tare.service.commands.command import Typed, command
 from tare.service.views import review as views
 from tare.service.wire.chat import Sent
 from tare.service.wire.review import ChangedFileRef, Reviewed
-
-_HUNK = re.compile(r"[0-9a-f]{10}(-\d+)?")
+from tare.workspace.hunks import HUNK_ID
 
 
 @command("diff", "", "Show what this session changed in the files")
@@ -58,7 +56,7 @@ async def _parsed(typed: Typed) -> tuple[str, Reviewed]:
         raise typed.misused() from None
     anyway = words[-1:] == ["--anyway"] and bool(words.pop())
     turn = int(words.pop(0)) if words and words[0].isdecimal() else None
-    if words[2:] and not _HUNK.fullmatch(words[-1]):  # A name with spaces, typed as it is?
+    if words[2:] and not HUNK_ID.fullmatch(words[-1]):  # A name with spaces, typed as it is?
         everything = Reviewed(session_id=typed.session.id, turn=turn)
         listed = await reviewing.list_files(typed.app, everything)
         if " ".join(words[1:]) in {it.path for it in listed.files}:

@@ -38,7 +38,7 @@ async def file_actions(
     agent: Agent, file: Path, lines: tuple[int, int], *, selected: bool
 ) -> list[Action]:
     """`lines` count from 1, and include the last."""
-    bench, session_id, context = agent.bench, agent.session.id, await agent.request.preview()
+    bench, session_id, context = agent.bench, agent.session.id, await agent.request.glance()
 
     def offers() -> tuple[Copies, list[Action]]:
         copies = copies_of(bench.root, context, file, read_text(file, bench.editor))
@@ -116,7 +116,8 @@ def _priced(agent: Agent, context: Context, action: Action) -> Action:
     freed = told.tokens_freed
     usual = freed >= 0 if verb == "exclude" else freed <= 0
     lead = "" if usual else "frees " if freed > 0 else "adds "
-    title = f"{action.title} ({lead}{counted(abs(freed), 'token')})"
+    about = "~" * bool(context.guessed or (context.uncounted and verb == "include"))
+    title = f"{action.title} ({lead}{about}{counted(abs(freed), 'token')})"
     return replace(action, title=" · ".join(filter(None, [title, told.advice])))
 
 
