@@ -48,12 +48,14 @@ async def test_none_of_it_stays_in_memory(tare, fake, no_chance_sweeps):
             await asyncio.sleep(0)
 
 
-async def test_the_last_one_left_is_spared_for_a_quick_way_back(tare):
-    agents = [await tare.app.agent(await tare.new()) for _ in range(3)]
-    for at in (1, 0):
-        await tare.request("tare/session/close", {"sessionId": agents[at].session.id})
-    tare.app.put_to_rest(spared=1)
-    assert [it.session.resting for it in agents] == [False, True, False]
+async def test_reading_one_drops_all_that_were_left_but_the_last(tare):
+    await tare.new()
+    first, agents = await leave(tare), []
+    for _ in range(2):
+        agents.append(await tare.app.agent(await tare.new()))
+        await tare.call("tare/session/close")
+    await tare.open(first)
+    assert [it.session.resting for it in agents] == [True, False]
 
 
 async def test_it_goes_on_with_its_grants_its_jobs_and_the_same_prefix(tare, fake, root):

@@ -19,7 +19,8 @@ class SentInspections:
     def since(self, revision: str | None, inspection: Inspection) -> Inspection:
         """Only the rows that differ from that revision's, if it lists the same ones."""
         old, name = self._sent.get(revision or ""), uuid4().hex
-        self._sent = dict([*self._sent.items(), (name, inspection)][-_REMEMBERED:])
+        own = [it for it in self._sent.items() if it[1].session_id == inspection.session_id]
+        self._sent = dict([*own, (name, inspection)][-_REMEMBERED:])
         update: dict[str, object] = {"revision": name}
         if old:
             changed = {it: _changed(getattr(old, it), getattr(inspection, it)) for it in _LISTS}

@@ -1,7 +1,7 @@
 """What one process holds for one workspace. The use cases are functions of it."""
 
 import asyncio
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
@@ -41,8 +41,8 @@ class App:
         self.current: str | None = None
         """The session that this client last opened or made."""
         self._listener = listener
-        self._agents = OrderedDict[str, Agent]()
-        self._to_sweep = False
+        self._agents: dict[str, Agent] = {}
+        self._to_collect = False
         self._feeds: dict[str, Feed] = {}
         self.rows: defaultdict[str, Rendered[Row]] = defaultdict(Rendered)
         """The inspector's, by session."""
@@ -54,12 +54,17 @@ class App:
 
     async def agent(self, session_id: str) -> Agent:
         """The session's agent. The session holds all that any process has written to it."""
-        if session_id not in self._agents or self._agents[session_id].session.resting:
+        if not self._is_awake(session_id):
             async with self._opening:  # Requests go on in the order in which they came.
-                await asyncio.to_thread(self._read, session_id)
+                if not self._is_awake(session_id):
+                    self._rest_those_left()  # First, so that this one takes their place.
+                    await asyncio.to_thread(self._read, session_id)
         agent = self._agents[session_id]
         agent.session.refresh()
         return agent
+
+    def _is_awake(self, session_id: str) -> bool:
+        return session_id in self._agents and not self._agents[session_id].session.resting
 
     def _read(self, session_id: str) -> History:
         agent = self._agents.get(session_id) or self.adopt(self.bench.archive.open(session_id))
@@ -105,7 +110,6 @@ class App:
             feed.close()
         if agent := self._agents.get(session_id):
             agent.chat.scheduler.attended = False
-            self._agents.move_to_end(session_id)
 
     def follow_list(self, titles: dict[str, str]) -> None:
         """Tell `on_list_changed` when the sessions' titles are no longer these."""
@@ -130,29 +134,25 @@ class App:
         if agent := self._agents.pop(session_id, None):
             await agent.chat.close()
 
-    def put_to_rest(self, spared: int = 0) -> None:
-        """The sessions that the user has left, but for so many of the last to be left."""
-        if self._opening.locked():
-            return
-        awake = [name for name, it in [*self._agents.items()] if self._could_rest(it)]
-        for name in awake[::-1][spared:]:
-            self._agents[name].rest()
-            self.rows.pop(name, None)
-            self.bench.warming.pop(name, None)
-            memos.forget()
-            self._to_sweep = True
-
     def sweep(self) -> None:
-        """So that a day's sessions do not add up in memory. It would make an answer stutter."""
-        self.put_to_rest()
-        if self._to_sweep and not any(map(self.is_running, [*self._agents])):
-            self._to_sweep = False
+        """So that a day's sessions do not add up in memory."""
+        if not self._opening.locked():
+            self._rest_those_left()
+        # Collecting would make an answer stutter.
+        if self._to_collect and not any(map(self.is_running, [*self._agents])):
+            self._to_collect = False
             collect_all()
 
-    def _could_rest(self, agent: Agent) -> bool:
-        session = agent.session
-        in_use = session.id in self._feeds or session.id == self.current
-        return not (in_use or agent.chat.scheduler.running or session.resting) and session.log.saved
+    def _rest_those_left(self) -> None:
+        for name, agent in [*self._agents.items()]:
+            in_use = name in self._feeds or name == self.current or agent.chat.scheduler.running
+            if not (in_use or agent.session.resting or self.is_draft(name)):
+                agent.rest()
+                self.rows.pop(name, None)
+                if warming := self.bench.warming.pop(name, None):
+                    warming.cancel()
+                memos.forget()
+                self._to_collect = True
 
     async def close(self) -> None:
         """Stop every turn and end every process that this one started."""
@@ -167,7 +167,6 @@ class App:
         catalogue = None
         for polls in count(1):
             await asyncio.sleep(_POLL_SECONDS)
-            self.put_to_rest(spared=1)
             if polls % _POLLS_BETWEEN_TRIMS == 0:
                 self.sweep()
                 await asyncio.to_thread(return_free_memory)
