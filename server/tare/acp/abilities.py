@@ -1,12 +1,10 @@
 """What a client can do: by its own word, or by its name where the protocol has none."""
 
-from dataclasses import dataclass
-
 from acp import schema as s
+from msgspec import Struct
 
 
-@dataclass(frozen=True, slots=True)
-class Abilities:
+class Abilities(Struct, frozen=True):
     reads: bool = False
     writes: bool = False
     terminals: bool = False

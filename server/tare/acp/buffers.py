@@ -8,11 +8,10 @@ import asyncio
 import os
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
-from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from acp import Client, RequestError
+from msgspec import Struct
 
 from tare.acp import lagging
 from tare.acp.abilities import Abilities
@@ -29,7 +28,7 @@ _READ_SECONDS = 5
 _WRITE_SECONDS = 120  # Some clients ask their user.
 
 
-class Asker(NamedTuple):
+class Asker(Struct, frozen=True):
     session_id: str
     since: float
     tell: Callable[[str], None]
@@ -39,8 +38,7 @@ asker: ContextVar[Asker] = ContextVar("asker")
 """The prompt that is being answered. The turn and its sub-agents inherit it."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Buffer:
+class _Buffer(Struct, frozen=True):
     unsaved: str | None
     """With the file's own line ends, and no BOM."""
     stamp: Stamp
@@ -49,7 +47,7 @@ class _Buffer:
     hides_returns: bool = False
 
 
-class _Base(NamedTuple):
+class _Base(Struct, frozen=True):
     """The saved text that a buffer started from."""
 
     text: str
