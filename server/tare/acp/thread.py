@@ -186,7 +186,7 @@ class Thread:
     def hear(self, news: News) -> None:
         if self._narrator is None:
             return
-        for event in self._narrator.take(news):
+        for event in self._narrator.take(self._box.beyond_answers(news)):
             # The client itself shows its prompt, the error that answers it, and what it chose.
             shown = self._prompts and event.type in ("user", "error")
             if self._commanding and isinstance(event, Called) and self._calls.would_fold(event):

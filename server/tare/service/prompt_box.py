@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from tare.agent.acts import newest
 from tare.agent.agent import Agent
-from tare.schema.entries import Checkpoint
+from tare.schema.entries import Checkpoint, Review, Rewind
 from tare.schema.errors import TareError, TurnFailed
 from tare.schema.events import ProviderError
 from tare.service import chat, inspecting
@@ -19,10 +19,12 @@ from tare.service import commands as slash
 from tare.service.app import App
 from tare.service.forecasts import of_heaviest
 from tare.service.views import markdown
+from tare.service.views.feed import News
 from tare.service.views.status import status_of
+from tare.service.views.transcript import entry_of
 from tare.service.wire.base import SessionRef
 from tare.service.wire.chat import Send, Sent, StopReason
-from tare.service.wire.transcript import Status
+from tare.service.wire.transcript import Status, TextAppended
 from tare.store import describe
 from tare.workspace.files import resolve
 from tare.workspace.mentions import mentions
@@ -58,6 +60,10 @@ class PromptBox:
         self._refused: tuple[Send, int] | None = None
         """A stored message whose key was refused, and the newest entry after that."""
         self._warned: tuple[str, ...] = ()
+        self._undoing_after: int | None = None
+        """While a command on the changed files runs, the newest entry before it."""
+        self._reported: set[int] = set()
+        """The entries of which such a command's answer tells."""
 
     async def send(self, send: Send, status: Status) -> tuple[StopReason, str]:
         """How it ended, and what to show beyond the transcript."""
@@ -73,6 +79,7 @@ class PromptBox:
             return "cancelled", ""
         again = self._refused == (send, newest(agent.session))
         retry = Send(session_id=send.session_id, text="/retry")
+        self._undoing_after = newest(agent.session) if _ON_CHANGED_FILES.match(text) else None
         try:
             sent = await chat.send(self._app, retry if again else send)
         except TareError as error:
@@ -84,6 +91,8 @@ class PromptBox:
                     self._refused = send, newest(agent.session)
                 raise KeyNeeded(str(error)) from None
             raise
+        finally:
+            self._undoing_after = None
         answer = await self._answer(sent)
         return sent.stop_reason if scheduler.stops == stops else "cancelled", answer
 
@@ -95,6 +104,18 @@ class PromptBox:
             command = Send(session_id=self._agent.session.id, text=f"/{name} {value}")
             if (await chat.send(self._app, command)).menu:
                 raise TareError("Name a model as PROVIDER/MODEL.")
+
+    def beyond_answers(self, news: News) -> News:
+        """Without the line for an undo that was typed here, since the answer says that and more."""
+        if (after := self._undoing_after) is not None:
+            entries = reversed(self._agent.session.log.entries)
+            for it in takewhile(lambda it: it.id > after, entries):
+                if type(it) is Review or (type(it) is Rewind and (it.undoes or it.files)):
+                    self._reported.add(it.id)
+        if isinstance(news, TextAppended) or not (reported := self._reported):
+            return news
+        placed = (it for it in news.placed if it.item.live or entry_of(it.item) not in reported)
+        return replace(news, placed=tuple(placed))
 
     def new_warnings(self, status: Status) -> list[str]:
         before, self._warned = self._warned, status.warnings
