@@ -24,6 +24,7 @@ from tare.service.views.status import status_of
 from tare.service.views.transcript import entry_of
 from tare.service.wire.base import SessionRef
 from tare.service.wire.chat import Send, Sent, StopReason
+from tare.service.wire.context import BlockRef
 from tare.service.wire.transcript import Status, TextAppended
 from tare.store import describe
 from tare.workspace.files import resolve
@@ -94,7 +95,9 @@ class PromptBox:
         finally:
             self._undoing_after = None
         answer = await self._answer(sent)
-        return sent.stop_reason if scheduler.stops == stops else "cancelled", answer
+        # `/delete` stops the session that it was typed in, and has then done its work.
+        stopped = scheduler.stops != stops and not sent.switch_to
+        return "cancelled" if stopped else sent.stop_reason, answer
 
     async def choose(self, offered: list[Setting], status: Status, name: str, value: str) -> None:
         setting = next((it for it in offered if it.name == name), None)
@@ -136,6 +139,11 @@ class PromptBox:
         app, session_id = self._app, self._agent.session.id
         if sent.view == "context":
             return await context_table(app, SessionRef(session_id=session_id), sent.everything)
+        if sent.switch_to == session_id and not sent.message:
+            if not sent.reveal:
+                return "Nothing was changed. You are still in this session."
+            wanted = BlockRef(session_id=session_id, block_id=sent.reveal)  # It cannot scroll.
+            return markdown.fenced((await inspecting.block_text(app, wanted)).text)
         text, sends = markdown.answer(sent)
         self._numbered = {str(number): send for number, send in enumerate(sends, 1)}
         if sent.editable:
