@@ -10,7 +10,8 @@ from acp import schema as s
 from markdown_it import MarkdownIt
 from PIL import Image
 
-from tare.acp.labels import literal
+from tare.acp.labels import literal, prose
+from tare.service.commands import COMMANDS
 from tests.acp.conftest import ZED
 
 EDIT = ("edit", {"path": "a.py", "old_text": "two", "new_text": "2"})
@@ -35,6 +36,30 @@ def screen(editor):
 )
 def test_a_label_stays_text(line):
     assert rendered(literal(line)) == line
+    assert rendered(prose(line)) == line.replace("`a`", "a")
+
+
+async def test_a_code_span_holds_a_commands_whole_usage_and_no_prose(editor):
+    for typed, spans in {
+        "/changes what": ["/changes [show|keep|undo PATH]"],
+        "/pin": ["/pin PATH[:FROM-TO]"],
+        "/changes undo --anyway": ["--anyway", "/changes undo PATH --anyway"],
+        "/rewind 1 --what": [
+            "/rewind ID --files",
+            "/rewind ID --keep-files",
+            "--except PATH",
+            "--also PATH",
+        ],
+    }.items():
+        with pytest.raises(RequestError) as error:
+            await editor.prompt(typed)
+        assert str(error.value).split("`")[1::2] == spans
+
+
+def test_no_commands_usage_is_cut():
+    for it in COMMANDS.values():
+        usage = f"/{it.name} {it.usage}"
+        assert prose(f"Write it as {usage}").split("`")[1::2] in ([], [usage])
 
 
 async def test_titles_steps_and_errors_stay_text(zed, model, root):
