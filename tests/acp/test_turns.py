@@ -202,3 +202,13 @@ async def test_a_slip_in_an_answer_does_not_go_to_the_model(editor, model):
 async def test_an_odd_link_is_only_text(editor, model):
     await editor.ask("See", s.ResourceContentBlock(name="odd", uri="odd://[link"))
     assert "odd://[link" in model.requests[-1].text
+
+
+async def test_the_end_of_a_job_is_told_unless_a_call_tells_it(editor, model, root):
+    commands = ["until [ -e go ]; do sleep 0.05; done; exit 3", "tail -f /dev/null"]
+    model.say(calls=[("bash", {"command": it, "background": True}) for it in commands])
+    model.say(calls=[("job", {"id": 2, "stop": True})])
+    assert "Job" not in await editor.ask("Go")
+    (root / "go").touch()
+    await editor.until(lambda: "done; exit 3) ended with exit code 3." in editor.text())
+    assert editor.text().count("Job") == 1

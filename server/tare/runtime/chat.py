@@ -1,13 +1,19 @@
 """What the user of a session holds, and lends to its sub-agents."""
 
+from contextlib import suppress
+
 from tare.runtime.events import Event, Logged
 from tare.runtime.questions import Questions
 from tare.runtime.scheduler import Scheduler
 from tare.runtime.session import Session
-from tare.schema.entries import Choice
+from tare.schema.entries import Choice, Notice
+from tare.schema.errors import TareError
 from tare.schema.ports import Approver, StandIn
+from tare.schema.redaction import redact
+from tare.schema.text import one_line
 from tare.tools.permissions import grants
 from tare.tools.sandbox import Sandbox
+from tare.tools.shell.process import Process
 from tare.tools.tool import Grants
 from tare.tools.toolbox import Toolbox
 
@@ -31,6 +37,7 @@ class Chat:
         """Why hooks want the turn to end."""
         self._heard = len(session.history.entries)
         session.events.subscribe(self._hear)
+        self.toolbox.shell.on_unseen_end = self._tell_of_end
 
     def _hear(self, event: Event) -> None:
         """Choosing a mode, in any client, ends what was allowed for the session."""
@@ -40,6 +47,12 @@ class Chat:
             self._heard = len(entries)
             if shortened or any(type(entry) is Choice and entry.mode for entry in new):
                 grants.clear(self.toolbox.grants)
+
+    def _tell_of_end(self, job: int, process: Process) -> None:
+        with suppress(TareError, OSError):  # The session was deleted elsewhere.
+            command = one_line(redact(process.command, self.session.log.secrets))
+            told = f"Job {job} ({command}) ended with exit code {process.exit_code}."
+            self.session.append(Notice(text=f"{told} Ask the agent for its output."))
 
     async def close(self) -> None:
         self.scheduler.closed = True

@@ -39,6 +39,9 @@ class Shell:
         self._jobs: dict[int, Process] = {}
         self._approved: dict[int, set[Path]] = {}
         self.on_job_exit: Callable[[], None] | None = None
+        self.on_unseen_end: Callable[[int, Process], None] | None = None
+        """For a job that ends while no call waits to tell of it."""
+        self._awaited: list[int] = []
 
     @property
     def has_running_job(self) -> bool:
@@ -90,14 +93,16 @@ class Shell:
         return bool(self._foreground)
 
     def _adopt(self, process: Process, scope: CallScope) -> int:
-        process.on_exit = self._job_exited
         number = len(self._jobs) + 1
+        process.on_exit = partial(self._job_exited, number)
         self._jobs[number], self._approved[number] = process, scope.approved
         return number
 
-    def _job_exited(self) -> None:
+    def _job_exited(self, number: int) -> None:
         if self.on_job_exit:
             self.on_job_exit()
+        if self.on_unseen_end and number not in self._awaited:
+            self.on_unseen_end(number, self._jobs[number])
 
     async def check_job(
         self, number: int, scope: CallScope, seconds: float, stop: bool = False
@@ -107,14 +112,20 @@ class Shell:
             jobs = ", ".join(map(str, self._jobs))
             raise TareError(f"There is no job {number}. Jobs: {jobs or 'none'}.")
         scope.approved.update(self._approved[number])
-        if stop:
-            await process.stop()
-            return self._so_far(process, f"Job {number} was stopped.")
-        if await process.wait(seconds):
+        self._awaited.append(number)
+        try:
+            if stop:
+                await process.stop()
+                return self._so_far(process, f"Job {number} was stopped.")
+            ended = await process.wait(seconds)
+        finally:
+            self._awaited.remove(number)
+        if ended:
             return self._outcome(process, f"Job {number} ended with exit code {process.exit_code}.")
         return self._so_far(process, f"Job {number} is running.")
 
     async def close(self) -> None:
+        self.on_unseen_end = None
         processes = (*self._foreground, *self._jobs.values())
         await asyncio.gather(*(process.stop() for process in processes))
         await asyncio.to_thread(self.reaper.close)
