@@ -47,3 +47,11 @@ async def test_a_no_to_a_commands_question_gets_a_reply(zed):
     with pytest.raises(RequestError):
         await zed.prompt("/undo")
     assert "your summary stays" in zed.text()
+
+
+async def test_what_works_only_during_a_turn_is_not_offered(editor):
+    (offered,) = await editor.until(lambda: editor.updates("available_commands_update"))
+    assert "background" not in {it["name"] for it in offered["availableCommands"]}
+    listed = await editor.ask("/help")
+    assert "/context" in listed
+    assert "/background" not in listed

@@ -32,6 +32,7 @@ class Workspace:
     ) -> None:
         self._client, self._able, self._buffers = client, able, Buffers(client, able, folder)
         self.app = App(folder, self._buffers, self, self._hear)
+        self.app.hears_mid_turn = False
         self.app.bench.launch = Launch({it.name: _server(it) for it in servers})
         self.threads: dict[str, Thread] = {}
 

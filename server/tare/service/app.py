@@ -40,6 +40,8 @@ class App:
         self.bench.mcp.on_change = self.refresh_feeds
         self.current: str | None = None
         """The session that this client last opened or made."""
+        self.hears_mid_turn = True
+        """The client can send a command while a turn runs."""
         self._listener = listener
         self._agents: dict[str, Agent] = {}
         self._feeds: dict[str, Feed] = {}

@@ -53,6 +53,8 @@ async def available(app: App, sought: str | None = None) -> dict[str, Command]:
     for finder in _FINDERS:
         for each in await finder(app, sought):
             found.setdefault(each.name, each)
+    if not app.hears_mid_turn:
+        del found[turn.background.name]
     return found
 
 
