@@ -101,14 +101,14 @@ class Editor:
 async def connect(root):
     started = []
 
-    async def start(*, files=True, name="test", **able):
+    async def start(*, files=True, name="test", version="1.7.2", **able):
         editor, agent = Editor(root), TareAgent()
         ends = [await asyncio.open_connection(sock=end) for end in socket.socketpair()]
         serving = asyncio.create_task(run_agent(agent, *reversed(ends[0])))
         editor.agent = connect_to_agent(editor, *reversed(ends[1]), observers=[editor.observe])
         started.append((editor, agent, serving, ends))
         fs = s.FileSystemCapabilities(read_text_file=files, write_text_file=files)
-        who = s.Implementation(name=name, version="1")
+        who = s.Implementation(name=name, version=version)
         editor.about = await editor.agent.initialize(1, s.ClientCapabilities(fs=fs, **able), who)
         return editor
 

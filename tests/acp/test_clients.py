@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 from PIL import Image
 
 from tare.acp.labels import literal, prose
+from tare.schema.models import Usage
 from tare.service.commands import COMMANDS
 from tests.acp.conftest import ZED
 
@@ -222,3 +223,21 @@ async def test_a_sub_agents_question_says_whose_it_is(editor, model):
     model.say(calls=[("write", {"path": "a.py", "content": "one\n"})])
     await editor.ask("Go")
     assert editor.asked.get_nowait()[0].title.startswith("A sub-agent asks: ")
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "told"),
+    [("zed", "0.226.4+stable.1bb4", True), ("zed", "1.10.0", False), ("acpx", "0.1", False)],
+)
+async def test_a_turn_ends_with_the_usage_where_that_is_not_drawn(
+    model, connect, name, version, told
+):
+    editor = await connect(name=name, version=version)
+    await editor.new()
+    model.say("Done.", usage=Usage(input=2_000, output=300))
+    said, usage = await editor.ask("Go"), editor.updates("usage_update")[-1]
+    assert set(usage) == {"sessionUpdate", "used", "size", "cost"}
+    assert usage["cost"]["currency"] == "USD"
+    line = f"*in 2.0k · out 300 · ${usage['cost']['amount']:.3f} · "
+    assert said.startswith(f"Done.\n\n{line}") if told else said == "Done."
+    assert await editor.ask("/mode plan") == "Mode: plan."

@@ -1,5 +1,7 @@
 """What a client can do: by its own word, or by its name where the protocol has none."""
 
+import re
+
 from acp import schema as s
 from msgspec import Struct
 
@@ -15,10 +17,13 @@ class Abilities(Struct, frozen=True):
     """Zed keeps a thread's first error in its banner, in place of each later one."""
     loads_anywhere: bool = True
     """Zed lists every folder's sessions, but asks for each in the folder that it has open."""
+    shows_usage: bool = True
+    """Zed drops `usage_update` before 1.7."""
 
 
 def abilities(able: s.ClientCapabilities, client: s.Implementation | None) -> Abilities:
     files, name = able.fs or s.FileSystemCapabilities(), client.name if client else ""
+    version = [int(it) for it in re.findall(r"\d{1,9}", client.version if client else "")[:2]]
     return Abilities(
         reads=bool(files.read_text_file),
         writes=bool(files.write_text_file),
@@ -26,4 +31,5 @@ def abilities(able: s.ClientCapabilities, client: s.Implementation | None) -> Ab
         names_answers=not name.startswith("CodeCompanion"),
         shows_errors=name != "zed",
         loads_anywhere=name != "zed",
+        shows_usage=name != "zed" or version >= [1, 7],
     )

@@ -123,10 +123,12 @@ class Thread:
         self._commanding = send.text.lstrip().startswith("!")
         self._updates.next_prompt()
         self._warn()
-        calls = self._calls.announced
+        calls, used = self._calls.announced, self._agent.session.history.totals
         try:
             stop, answer = await self._box.send(send, self._status)
             self._post([self._updates.said(answer)] if answer else [])
+            if not self._able.shows_usage and self._agent.session.history.totals != used:
+                self._post([self._updates.said(f"*{markdown.escaped(self._status.footer)}*")])
             # For a refusal a client erases the turn, and with it all sign of what was done.
             return (
                 "end_turn" if stop == "refusal" and self._calls.announced > calls else _STOPS[stop]
