@@ -8,14 +8,13 @@ import signal
 import stat
 import sys
 from contextlib import suppress
-from functools import partial
 from importlib import import_module
 from typing import Any
 
 import pydantic
 
 _START_UP_SECONDS = 5
-_LAST_ANSWER_SECONDS = 0.1
+_LAST_ANSWER_STEPS = 100
 
 
 def serve() -> None:
@@ -61,8 +60,7 @@ async def _run() -> int:
     agent: Any = TareAgent()  # It answers only some of the protocol's methods.
     talking = asyncio.create_task(run_agent(agent, writer, reader))
     loop = asyncio.get_running_loop()
-    # The SDK drops its answers at the end of input, which `echo … | tare acp` sends at once.
-    vars(reader)["feed_eof"] = partial(loop.call_later, _LAST_ANSWER_SECONDS, reader.feed_eof)
+    vars(reader)["feed_eof"] = lambda: _end_soon(reader, _LAST_ANSWER_STEPS)
     for name in ("SIGTERM", "SIGINT", "SIGHUP"):
         if hasattr(signal, name):
             signal.signal(
@@ -75,6 +73,17 @@ async def _run() -> int:
     if error := not talking.cancelled() and talking.exception():
         print(f"Tare lost its connection to the editor: {error}", file=sys.stderr, flush=True)
     return int(bool(error))
+
+
+def _end_soon(reader: asyncio.StreamReader, steps: int) -> None:
+    """The SDK drops its answers at the end of input, which `echo … | tare acp` sends at once.
+
+    The wait is in steps of the loop, since a busy machine can spend any one delay on a single step.
+    """
+    if steps:
+        asyncio.get_running_loop().call_later(0.001, _end_soon, reader, steps - 1)
+    else:
+        asyncio.StreamReader.feed_eof(reader)
 
 
 def _settle() -> None:
