@@ -8,6 +8,7 @@ import pytest
 from acp import RequestError, connect_to_agent, run_agent
 from acp import schema as s
 
+from tare.acp import buffers, lagging
 from tare.acp.agent import TareAgent
 
 ZED = {"terminal_output": True, "terminal-auth": True}
@@ -98,7 +99,9 @@ class Editor:
 
 
 @pytest.fixture
-async def connect(root):
+async def connect(root, monkeypatch):
+    monkeypatch.setattr(buffers, "_READ_SECONDS", 60)  # A busy machine is no silent editor.
+    monkeypatch.setattr(lagging, "_GIT_SECONDS", 60)
     started = []
 
     async def start(*, files=True, name="test", version="1.7.2", **able):

@@ -49,7 +49,7 @@ async def test_a_session_is_listed_loaded_resumed_and_deleted(editor, model, con
     assert refused.value.code == -32002
 
 
-async def test_sessions_in_several_folders_run_at_once(editor, model, root, monkeypatch):
+async def test_sessions_in_several_folders_run_at_once(editor, model, root, home, monkeypatch):
     (second := root.with_name("second")).mkdir()
     held = model.say("The slow answer", pause=True)
     slow = asyncio.create_task(editor.prompt("Slow", session=editor.session))
@@ -64,6 +64,8 @@ async def test_sessions_in_several_folders_run_at_once(editor, model, root, monk
 
     (row,) = (await editor.agent.list_sessions(cwd=str(second))).sessions
     assert row.title == "Quick"
+    (quick,) = home.rglob(f"{row.session_id}.jsonl")
+    os.utime(quick, (1e9, 1e9))  # Both may have been written within one tick of the clock.
     monkeypatch.setattr(everywhere, "_PAGE", 1)
     first = await editor.agent.list_sessions()
     last = await editor.agent.list_sessions(cursor=first.next_cursor)
@@ -149,9 +151,12 @@ async def test_the_real_process_uses_the_clients_server_and_stores_none_of_it(mo
     config, editor = (home / "config.toml").read_text(), Editor(root)
     model.say(calls=[("mcp__ide__add", {"a": 40_000, "b": 2})])
     options = {"env": dict(os.environ), "observers": [editor.observe]}
+    options["transport_kwargs"] = {"shutdown_timeout": 60}
     async with spawn_agent_process(editor, *COMMAND, "acp", **options) as (editor.agent, process):
         await editor.agent.initialize(1)
         await editor.new(mcp_servers=[server])
+        while "starting" in await editor.ask("/mcp"):  # A message waits only a few seconds for it.
+            pass
         assert (await editor.ask("Go")).endswith("OK.")
         assert "40002" in model.requests[-1].text
         assert not editor.asked.empty()

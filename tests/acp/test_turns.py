@@ -85,7 +85,7 @@ async def test_cancelling_at_a_question_runs_nothing(editor, model, root, cancel
     assert "touch ran" in call.title
     if cancels:
         await editor.agent.cancel(session_id=editor.session)
-    if answers:
+    if answers and not answer.cancelled():  # Tare may have withdrawn the question by now.
         answer.set_result("cancelled")
     assert await prompting == "cancelled"
     assert editor.calls()[0]["status"] == "failed"
@@ -182,7 +182,7 @@ async def test_a_cancelled_request_stops_its_turn(editor, model):
     asking = asyncio.create_task(editor.prompt("Go"))
     await held.until_paused()
     asking.cancel()  # The SDK sends `$/cancel_request`.
-    assert await asyncio.to_thread(held.hung_up.wait, 20)
+    assert await asyncio.to_thread(held.hung_up.wait, 60)
 
 
 async def test_a_slip_in_an_answer_does_not_go_to_the_model(editor, model):

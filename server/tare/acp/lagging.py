@@ -10,6 +10,8 @@ from tare.schema.text import file_digest, split_lines
 from tare.workspace.files import BOM
 from tare.workspace.programs import run_git
 
+_GIT_SECONDS = 2
+
 
 def digest(text: str) -> str:
     """Editors differ from the disk in the BOM, in line ends and in the last of them."""
@@ -44,6 +46,6 @@ def was_outdated(path: Path, shown: bytes, since: float) -> bool:
         if path.stat().st_mtime >= since:
             return True
         name = hashlib.sha1(b"blob %d\0%b" % (len(shown), shown), usedforsecurity=False)
-        run_git(path.parent, "cat-file", "-e", name.hexdigest(), seconds=2)
+        run_git(path.parent, "cat-file", "-e", name.hexdigest(), seconds=_GIT_SECONDS)
         return bool(shown)
     return False
