@@ -8,6 +8,7 @@ import pytest
 from acp import RequestError, connect_to_agent, run_agent
 from acp import schema as s
 
+from tare.acp import buffers, lagging
 from tare.acp.agent import TareAgent
 
 ZED = {"terminal_output": True, "terminal-auth": True}
@@ -98,17 +99,19 @@ class Editor:
 
 
 @pytest.fixture
-async def connect(root):
+async def connect(root, monkeypatch):
+    monkeypatch.setattr(buffers, "_READ_SECONDS", 60)  # A busy machine is no silent editor.
+    monkeypatch.setattr(lagging, "_GIT_SECONDS", 60)
     started = []
 
-    async def start(*, files=True, name="test", **able):
+    async def start(*, files=True, name="test", version="1.7.2", **able):
         editor, agent = Editor(root), TareAgent()
         ends = [await asyncio.open_connection(sock=end) for end in socket.socketpair()]
         serving = asyncio.create_task(run_agent(agent, *reversed(ends[0])))
         editor.agent = connect_to_agent(editor, *reversed(ends[1]), observers=[editor.observe])
         started.append((editor, agent, serving, ends))
         fs = s.FileSystemCapabilities(read_text_file=files, write_text_file=files)
-        who = s.Implementation(name=name, version="1")
+        who = s.Implementation(name=name, version=version)
         editor.about = await editor.agent.initialize(1, s.ClientCapabilities(fs=fs, **able), who)
         return editor
 

@@ -10,7 +10,9 @@ from acp import schema as s
 from markdown_it import MarkdownIt
 from PIL import Image
 
-from tare.acp.labels import literal
+from tare.acp.labels import literal, prose
+from tare.schema.models import Usage
+from tare.service.commands import COMMANDS
 from tests.acp.conftest import ZED
 
 EDIT = ("edit", {"path": "a.py", "old_text": "two", "new_text": "2"})
@@ -35,6 +37,30 @@ def screen(editor):
 )
 def test_a_label_stays_text(line):
     assert rendered(literal(line)) == line
+    assert rendered(prose(line)) == line.replace("`a`", "a")
+
+
+async def test_a_code_span_holds_a_commands_whole_usage_and_no_prose(editor):
+    for typed, spans in {
+        "/changes what": ["/changes [show|keep|undo PATH]"],
+        "/pin": ["/pin PATH[:FROM-TO]"],
+        "/changes undo --anyway": ["--anyway", "/changes undo PATH --anyway"],
+        "/rewind 1 --what": [
+            "/rewind ID --files",
+            "/rewind ID --keep-files",
+            "--except PATH",
+            "--also PATH",
+        ],
+    }.items():
+        with pytest.raises(RequestError) as error:
+            await editor.prompt(typed)
+        assert str(error.value).split("`")[1::2] == spans
+
+
+def test_no_commands_usage_is_cut():
+    for it in COMMANDS.values():
+        usage = f"/{it.name} {it.usage}"
+        assert prose(f"Write it as {usage}").split("`")[1::2] in ([], [usage])
 
 
 async def test_titles_steps_and_errors_stay_text(zed, model, root):
@@ -197,3 +223,21 @@ async def test_a_sub_agents_question_says_whose_it_is(editor, model):
     model.say(calls=[("write", {"path": "a.py", "content": "one\n"})])
     await editor.ask("Go")
     assert editor.asked.get_nowait()[0].title.startswith("A sub-agent asks: ")
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "told"),
+    [("zed", "0.226.4+stable.1bb4", True), ("zed", "1.10.0", False), ("acpx", "0.1", False)],
+)
+async def test_a_turn_ends_with_the_usage_where_that_is_not_drawn(
+    model, connect, name, version, told
+):
+    editor = await connect(name=name, version=version)
+    await editor.new()
+    model.say("Done.", usage=Usage(input=2_000, output=300))
+    said, usage = await editor.ask("Go"), editor.updates("usage_update")[-1]
+    assert set(usage) == {"sessionUpdate", "used", "size", "cost"}
+    assert usage["cost"]["currency"] == "USD"
+    line = f"*in 2.0k · out 300 · ${usage['cost']['amount']:.3f} · "
+    assert said.startswith(f"Done.\n\n{line}") if told else said == "Done."
+    assert await editor.ask("/mode plan") == "Mode: plan."

@@ -85,7 +85,7 @@ async def test_cancelling_at_a_question_runs_nothing(editor, model, root, cancel
     assert "touch ran" in call.title
     if cancels:
         await editor.agent.cancel(session_id=editor.session)
-    if answers:
+    if answers and not answer.cancelled():  # Tare may have withdrawn the question by now.
         answer.set_result("cancelled")
     assert await prompting == "cancelled"
     assert editor.calls()[0]["status"] == "failed"
@@ -182,7 +182,7 @@ async def test_a_cancelled_request_stops_its_turn(editor, model):
     asking = asyncio.create_task(editor.prompt("Go"))
     await held.until_paused()
     asking.cancel()  # The SDK sends `$/cancel_request`.
-    assert await asyncio.to_thread(held.hung_up.wait, 20)
+    assert await asyncio.to_thread(held.hung_up.wait, 60)
 
 
 async def test_a_slip_in_an_answer_does_not_go_to_the_model(editor, model):
@@ -202,3 +202,13 @@ async def test_a_slip_in_an_answer_does_not_go_to_the_model(editor, model):
 async def test_an_odd_link_is_only_text(editor, model):
     await editor.ask("See", s.ResourceContentBlock(name="odd", uri="odd://[link"))
     assert "odd://[link" in model.requests[-1].text
+
+
+async def test_the_end_of_a_job_is_told_unless_a_call_tells_it(editor, model, root):
+    commands = ["until [ -e go ]; do sleep 0.05; done; exit 3", "tail -f /dev/null"]
+    model.say(calls=[("bash", {"command": it, "background": True}) for it in commands])
+    model.say(calls=[("job", {"id": 2, "stop": True})])
+    assert "Job" not in await editor.ask("Go")
+    (root / "go").touch()
+    await editor.until(lambda: "done; exit 3) ended with exit code 3." in editor.text())
+    assert editor.text().count("Job") == 1

@@ -123,10 +123,12 @@ class Thread:
         self._commanding = send.text.lstrip().startswith("!")
         self._updates.next_prompt()
         self._warn()
-        calls = self._calls.announced
+        calls, used = self._calls.announced, self._agent.session.history.totals
         try:
             stop, answer = await self._box.send(send, self._status)
             self._post([self._updates.said(answer)] if answer else [])
+            if not self._able.shows_usage and self._agent.session.history.totals != used:
+                self._post([self._updates.said(f"*{markdown.escaped(self._status.footer)}*")])
             # For a refusal a client erases the turn, and with it all sign of what was done.
             return (
                 "end_turn" if stop == "refusal" and self._calls.announced > calls else _STOPS[stop]
@@ -186,7 +188,7 @@ class Thread:
     def hear(self, news: News) -> None:
         if self._narrator is None:
             return
-        for event in self._narrator.take(news):
+        for event in self._narrator.take(self._box.beyond_answers(news)):
             # The client itself shows its prompt, the error that answers it, and what it chose.
             shown = self._prompts and event.type in ("user", "error")
             if self._commanding and isinstance(event, Called) and self._calls.would_fold(event):
