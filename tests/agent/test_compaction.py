@@ -239,6 +239,8 @@ async def test_a_preview_changes_nothing_until_it_is_accepted_and_can_be_undone(
     states = [(block["id"], block["state"]) for block in await tare.blocks()]
     assert states[: len(before)] == [(block["id"], block["state"]) for block in before]
     assert not await tare.blocks("summary")
+    assert sum("gets your summary" in it for it in tare.texts("event")) == 1
+    assert tare.texts("event")[-1] == "Undid the compaction. Its blocks are back."
 
 
 async def test_excluding_a_summarised_block_withdraws_the_summary_without_a_call(tare, fake):

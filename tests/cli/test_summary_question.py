@@ -27,7 +27,7 @@ def test_the_chat_shows_grants_and_asks_outside_a_turn(model, terminal, editor, 
     chat.enter(DOWN)
     chat.sees("│ edited edited ## Goal", "❯ Accept it")
     chat.enter("")
-    chat.until(lambda: chat.text.count("Compacted from") == 2)
+    chat.sees("now gets your summary")
     chat.idle()
 
     assert "Tare ignores" not in chat.text

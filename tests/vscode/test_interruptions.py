@@ -141,7 +141,7 @@ def test_an_edit_stays_with_its_session_and_outlives_a_reload(vscode, fake, home
     expect(window.editor).to_contain_text("Better words on apples.")
     page.locator(".codelens-decoration a", has_text="Accept").click()
     expect(tabs).to_have_count(0)
-    expect(window.entries("event").filter(has_text="Compacted")).to_have_count(2)
+    expect(window.entries("event").filter(has_text="your summary")).to_have_count(1)
     fake.say("Noted.")
     window.converse("Go on", "Noted.")
     assert "Better words on apples." in fake.requests[-1].text

@@ -97,7 +97,8 @@ def miss_cause(context: Context, usage: Usage, now: float) -> str | None:
         cause = "the cache expired early; the request had only grown"
     else:
         return None
-    return f"Only {usage.cache_read / usage.input:.0%} of this request was cached: {cause}."
+    share = f"{usage.cache_read / usage.input:.0%}"
+    return f"{'None' if share == '0%' else f'Only {share}'} of this request was cached: {cause}."
 
 
 def _same_effort(reply: Reply, profile: Profile) -> bool:

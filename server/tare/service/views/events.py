@@ -15,8 +15,8 @@ TOLD = frozenset(
 )
 
 
-def event(entry: e.Entry) -> Item | None:
-    if not (text := _told(entry)):
+def event(entry: e.Entry, branch: Sequence[e.Entry]) -> Item | None:
+    if not (text := _told(entry, branch)):
         return None
     kind = entry.kind if isinstance(entry, e.Notice) else "info"
     review = MenuItem(label="Review", send=f"/changes {entry.id}")
@@ -69,7 +69,12 @@ def remedies(error: e.Notice) -> tuple[MenuItem, ...]:
     return tuple(items)
 
 
-def _told(entry: e.Entry) -> str:
+def _edits_a_summary(entry: e.Compaction, branch: Sequence[e.Entry]) -> bool:
+    alike = (it for it in branch if type(it) is e.Compaction and it.covers == entry.covers)
+    return bool(entry.edited) and any(str(it.id) in entry.sources for it in alike)
+
+
+def _told(entry: e.Entry, branch: Sequence[e.Entry]) -> str:
     match entry:
         case e.UserMessage():
             return entry.unmatched
@@ -87,11 +92,14 @@ def _told(entry: e.Entry) -> str:
             why = f" ({entry.reason})" if entry.reason else ""
             blocks = counted(len(entry.stubs), "old block")
             return f"Pruned {blocks}, {entry.freed:,} tokens{why}. /undo brings them back."
+        case e.Compaction() if _edits_a_summary(entry, branch):
+            return "The model now gets your summary. /undo takes the whole compaction back."
         case e.Compaction():
             sizes = f" from {entry.before:,} to {entry.after:,} tokens" if entry.after else ""
             return f"Compacted{sizes}. /summary edits the summary, and /undo takes it back."
         case e.Undo():
-            return f"Undid entry {', '.join(map(str, entry.targets))}."
+            prune = any(type(it) is e.Prune and it.id in entry.targets for it in branch)
+            return f"Undid the {'prune' if prune else 'compaction'}. Its blocks are back."
         case e.Rewind():
             if entry.undoes:
                 return "Undid the rewind. /tree shows the other branch."

@@ -88,7 +88,7 @@ class Items:
         for entry in branch:
             if type(entry) in events.TOLD:
                 if entry.id not in self._events:
-                    self._events[entry.id] = events.event(entry)
+                    self._events[entry.id] = events.event(entry, branch)
                 if item := self._events[entry.id]:
                     # Of the modes that a user steps through, only the last is of interest.
                     if all(type(it) is e.Choice and it.mode for it in (before, entry)):
