@@ -117,7 +117,8 @@ async def test_a_new_file_that_the_user_has_changed_is_not_deleted(tare, fake, r
     done = await turn(tare, fake, ("write", {"path": "n.txt", "content": "a\n"}))
     (root / "n.txt").write_text("a\nmine\n")
     told = (await tare.call("tare/review/undo", turn=done, path="n.txt"))["message"]
-    assert told == "Nothing was undone.\nLeft as it is: n.txt: it changed again since."
+    assert told.startswith("Nothing was undone.\nLeft as it is: n.txt: it changed again since.")
+    assert "+a\n" in (await tare.send(told.partition("by hand: ")[2].rstrip(".")))["message"]
     assert (root / "n.txt").read_text() == "a\nmine\n"
 
 

@@ -59,7 +59,50 @@ def test_undoing_turns_in_any_order_never_repeats_or_reorders_lines(seed):
         assert [it for it in now if it in first] == [it for it in first if it in now]
 
 
-def test_removed_lines_come_back_beside_a_line_that_was_edited_since():
-    old = ["import os\n", "import re\n", "LIMIT = 10\n"]
-    new, now = [old[0], old[2]], [old[0], "LIMIT = 25\n"]
-    assert reverted(now, hunks_in("a", old, new, now)) == [*old[:2], now[1]]
+def undone(text, removed, edit, edited):
+    """The agent removes a line, the user edits, and the removal is undone."""
+    old, new = text.splitlines(True), text.replace(removed, "").splitlines(True)
+    now = "".join(new).replace(edit, edited).splitlines(True)
+    assert old != new != now
+    return "".join(reverted(now, hunks_in("a", old, new, now)))
+
+
+@pytest.mark.parametrize(
+    ("edit", "edited"),
+    [
+        ("LIMIT = 10", "LIMIT = 25"),
+        ("LIMIT = 10", 'LIMIT = int(os.environ.get("MOST_REQUESTS_AT_ONCE", 10))'),
+        ("setup(name, port)", "setup(name, port)  # Before anything else, as it reads the keys."),
+        ("setup(name, port)", "setup(\n    name,\n    port,\n)"),
+    ],
+)
+def test_removed_lines_come_back_beside_a_line_that_was_edited_since(edit, edited):
+    text = "setup(name, port)\nimport re\nLIMIT = 10\n"
+    assert undone(text, "import re\n", edit, edited) == text.replace(edit, edited)
+
+
+LOAD = "def load():\n    data = read()\n    check(data)\n    return data\n"
+SAVE = "def save():\n    write()\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "removed", "edit", "edited"),
+    [
+        (f"{LOAD}\n{SAVE}    log()\n", "    log()\n", f"{LOAD}\n{SAVE}", f"{SAVE}\n{LOAD}"),
+        (
+            "a = 1\n[server]\nport = 1\ndebug = true\n[b]\n",
+            "debug = true\n",
+            "[server]\nport = 1\n",
+            "",
+        ),
+        (
+            "[a]\ntimeout = 30\ntimein = 2\n",
+            "timeout = 30\n",
+            "timein = 2",
+            "timeout = 60\ntimein = 3",
+        ),
+    ],
+    ids=["moved", "deleted", "back with another value"],
+)
+def test_removed_lines_stay_out_once_their_place_is_gone(text, removed, edit, edited):
+    assert removed not in undone(text, removed, edit, edited)

@@ -78,7 +78,9 @@ async def undo(app: App, params: wire.Reviewed) -> wire.Review:
         for file, hunks in chosen:
             if any_is(hunks, "overwritten"):
                 how = "some of its lines" if any_is(hunks, "open") else "it"
-                why = f"{how} changed again since" if file.present else file.caution
+                show = views.command(params, "show", file.path, "")
+                why = f"{how} changed again since. To see what to undo by hand: {show}"
+                why = why if file.present else file.caution
                 plan.left.setdefault(file.path, why)
         for path in plan.left.keys() & plan.optional.keys():
             insist = views.command(params, "undo", path, params.hunk or "")

@@ -18,6 +18,7 @@ _JOINED_ACROSS = 2
 _CONTEXT = 3
 _AN_EDIT = 0.6
 _COMPARED = 200
+_NEAR = 3
 
 
 class Hunk(NamedTuple):
@@ -118,15 +119,34 @@ def _gap_is_plain(gap: int, removed: Lines, since: list[Change], new: Lines, now
         was, became = new[change.start : change.end], now[change.new_start : change.new_end]
         if any(line in removed and any(map(str.isalnum, line)) for line in became):
             return False
-        # A line that is no edit of the gap's neighbour could belong on either side of the gap.
-        side = 0 if change.start == gap else -1
-        if became and _likeness(was[side], became[side]) < _AN_EDIT:
+        step = 1 if change.start == gap else -1
+        old_near, near = (
+            [it for it in side[::step] if it.strip()][:_NEAR] for side in (was, became)
+        )
+        # If the gap's neighbour is gone, so may be what the lines belonged to. And a line that is
+        # no edit of that neighbour could belong on either side of them.
+        if (old_near or near) and not (old_near and near and _is_edit(old_near[0], near[0])):
             return False
+        edges = [*removed[:_NEAR], *removed[-_NEAR:]]
+        if any(_likeness(it, edges) > max(_likeness(it, old_near), _AN_EDIT) for it in near):
+            return False  # One is back, with a change.
     return True
 
 
-def _likeness(one: str, other: str) -> float:
-    return SequenceMatcher(None, one.strip()[:_COMPARED], other.strip()[:_COMPARED]).ratio()
+def _is_edit(old: str, new: str) -> bool:
+    """Most of the shorter line is in the longer, in runs of several characters."""
+    matcher = _matcher(old, new)
+    shorter = min(len(old.strip()), len(new.strip()), _COMPARED)
+    runs = (it.size for it in matcher.get_matching_blocks() if it.size >= min(shorter, 3))
+    return sum(runs) >= _AN_EDIT * shorter
+
+
+def _likeness(line: str, others: Lines) -> float:
+    return max((_matcher(line, other).ratio() for other in others), default=0)
+
+
+def _matcher(one: str, other: str) -> SequenceMatcher[str]:
+    return SequenceMatcher(None, one.strip()[:_COMPARED], other.strip()[:_COMPARED], autojunk=False)
 
 
 def _diff(old: Lines, new: Lines, change: Change) -> str:
