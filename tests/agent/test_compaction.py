@@ -231,6 +231,8 @@ async def test_a_preview_changes_nothing_until_it_is_accepted_and_can_be_undone(
     assert await tare.blocks() == before
     await tare.send(f"{preview['submit']}\nAs edited.")
     editable = (await tare.send("/summary"))["editable"]
+    same = await tare.send(f"{editable['submit']}\n{editable['text']}")
+    assert same["message"] == "The summary stays as it was."
     await tare.send(f"{editable['submit']}\n{editable['text']} Twice.")
     await tare.send("Three")
     assert "As edited. Twice." in fake.requests[-1].text

@@ -70,12 +70,16 @@ async def editable_summary(agent: Agent) -> Editable:
     return Editable(title="Summary", text=made.summary, submit="/summary --apply", about=about)
 
 
-async def replace_summary(agent: Agent, summary: str) -> None:
+async def replace_summary(agent: Agent, summary: str) -> bool:
+    """False if it is the same."""
     old = await _in_force(agent)
+    if summary.strip() == old.summary.strip():
+        return False
     excluded = agent.session.history.standing.excluded
     own = {str(old.id), f"{old.id}.1"} - excluded.keys()
     kept = {"sources": (*old.sources, *own), "ledger": old.ledger if f"{old.id}.1" in own else ""}
     await _apply(agent, replace(old, **kept), summary)
+    return True
 
 
 async def undo(agent: Agent, what: str) -> None:

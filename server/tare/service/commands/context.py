@@ -105,8 +105,8 @@ async def compact(typed: Typed) -> Sent:
 async def summary(typed: Typed) -> Sent:
     if typed.after_flag("--apply") is None:
         return Sent(editable=await compacting.editable_summary(typed.agent))
-    await compacting.replace_summary(typed.agent, typed.body)
-    return Sent()
+    changed = await compacting.replace_summary(typed.agent, typed.body)
+    return Sent() if changed else Sent(message="The summary stays as it was.")
 
 
 @command(
