@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 
 import pytest
 
@@ -58,23 +59,28 @@ async def test_reading_one_drops_all_that_were_left_but_the_last(tare):
     assert [it.session.resting for it in agents] == [True, False]
 
 
-async def test_it_goes_on_with_its_grants_its_jobs_and_the_same_prefix(tare, fake, root):
+async def test_it_goes_on_with_its_grants_and_the_same_prefix(tare, fake, root):
     tare.answer = "session"
     write = "write", {"path": "a.txt", "content": "a"}
-    job = "bash", {"command": "mkfifo gate; read line < gate; echo got $line", "background": True}
-    fake.say(calls=[write, job])
+    fake.say(calls=[write])
     await tare.send("One")
     items, before = tare.items, fake.requests[-1]
     await tare.open(await leave(tare))
     assert tare.items[: len(items)] == items
-    tare.answer = lambda approval: "once" if approval["tool"] == "bash" else "deny"
-    opening = "bash", {"command": "until test -p gate; do :; done; echo luck > gate"}
-    write = "write", {"path": "b.txt", "content": "b"}
-    fake.say(calls=[write, opening, ("job", {"id": 1, "wait": 30})])
+    tare.answer = "deny"
+    fake.say(calls=[("write", {"path": "b.txt", "content": "b"})])
     await tare.send("Two")
     assert (root / "b.txt").exists()
-    assert "got luck" in fake.requests[-1].text
     assert fake.requests[-2].usage.cache_read == before.usage.input
+
+
+async def test_one_with_a_job_stays_since_the_jobs_end_is_logged(tare, fake, root):
+    os.mkfifo(root / "gate")
+    fake.say(calls=[("bash", {"command": "cat gate", "background": True})])
+    await tare.send("Go")
+    agent = await tare.app.agent(tare.session)
+    await leave(tare)
+    assert not agent.session.resting
 
 
 async def test_what_another_process_did_meanwhile_holds(tare, connect, fake, root):

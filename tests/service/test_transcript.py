@@ -285,7 +285,7 @@ async def test_a_client_hears_of_another_ones_rename_and_deletion(tare, connect)
         await other.until(lambda: "tare/session/listChanged" in dict(other.news))
 
 
-async def test_a_call_runs_in_each_client_until_its_process_is_killed(tare, connect, fake, root):
+async def test_a_call_is_open_in_each_client_until_its_process_is_killed(tare, connect, fake, root):
     os.mkfifo(root / "gate")
     other = await connect()
     await other.open(await tare.new())
@@ -293,10 +293,8 @@ async def test_a_call_runs_in_each_client_until_its_process_is_killed(tare, conn
     sent = await other.start("Go")
     await other.until(lambda: "begun\n" in other.texts("output"))
     await tare.until(lambda: len(rows(tare)) == 2)
-    for client in (tare, other):
-        assert [row["status"] for row in rows(client)] == ["running", "waiting"]
-        assert not client.texts("toolResult")
-        assert any(it["actions"] for it in client.items) == (client is other)
+    assert [row["title"] for row in rows(tare)][1:] == ["id: in another window"]
+    assert not tare.texts("toolResult")
     sent.cancel()
     other.process.kill()
     await tare.until(lambda: [row["status"] for row in rows(tare)] == ["stopped"] * 2)
@@ -304,9 +302,11 @@ async def test_a_call_runs_in_each_client_until_its_process_is_killed(tare, conn
     asked = asyncio.Event()
     tare.answer = lambda _: asked.wait()
     fake.say(calls=[("write", {"path": "a.txt", "content": "a"})])
-    sent = await tare.start("Go on")
+    heard = len(tare.news)
+    sent = await tare.start("/retry")
     await tare.until(lambda: rows(tare)[-1]["status"] == "asking")
     assert [row["status"] for row in rows(tare)] == ["stopped", "stopped", "asking"]
+    assert "gate'" not in str([it.get("placed") for _, it in tare.news[heard:]])
     await tare.cancel()
     await sent
 
@@ -375,3 +375,10 @@ async def test_with_no_key_a_chat_is_told_once_how_to_add_one(tare, home, monkey
         "/local",
         "/report",
     ]
+
+
+async def test_every_job_says_that_it_is_in_the_background(tare, fake, root):
+    os.mkfifo(root / "gate")
+    fake.say(calls=[("bash", {"command": "cat gate", "background": True})] * 10)
+    await tare.send("Go")
+    assert rows(tare)[-1]["title"] == "cat gate: job 10, in the background"

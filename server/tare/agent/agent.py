@@ -29,7 +29,7 @@ class Agent(Struct, eq=False):
         return cls(bench, chat, session, request, Caller(bench, session, chat))
 
     def rest(self) -> None:
-        """Free what grows with the session. Its grants and its running commands stay."""
+        """Free what grows with the session. Its grants and its jobs' output stay."""
         self.session.rest()
         self.request.rest()
         self.caller.rest()

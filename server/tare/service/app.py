@@ -147,8 +147,9 @@ class App:
 
     def _rest_those_left(self) -> None:
         for name, agent in [*self._agents.items()]:
-            in_use = name in self._feeds or name == self.current or agent.chat.scheduler.running
-            if not (in_use or agent.session.resting or self.is_draft(name)):
+            in_use = name in self._feeds or name == self.current
+            at_work = agent.chat.scheduler.running or agent.chat.toolbox.shell.has_running_job
+            if not (in_use or at_work or agent.session.resting or self.is_draft(name)):
                 agent.rest()
                 self.rows.pop(name, None)
                 if warming := self.bench.warming.pop(name, None):

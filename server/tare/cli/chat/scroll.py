@@ -16,6 +16,8 @@ _RECENT = 30
 _SORTS = {"toolCall": "work", "reasoning": "work", "event": "event"}
 """Rows of one sort follow each other with no gap."""
 _OPEN = ("waiting", "asking", "running")
+_TOLD_OF = ("pruned", "compacted")
+"""A line of the transcript's own says when blocks come into these states."""
 
 
 class Scroll:
@@ -145,9 +147,9 @@ class Scroll:
             if not item.live:
                 self.items[item.id] = item
             if before and item.id not in self._held:
-                marked += [item] * (before.state != item.state)
+                marked += [item] * (before.state != item.state and item.state not in _TOLD_OF)
                 if item.detail and item.detail != before.detail and not item.within:
-                    self._release(everything=not news.status.running)
+                    self._release(everything=not (news.status.running or self._awaits_a_call()))
                     self._print(plain(item.detail, "dim"), gap=False)
             elif item.id in news.streamed and item.kind == "assistant":
                 self._put(*ended.values())
@@ -171,6 +173,10 @@ class Scroll:
         self.status = news.status
         if marked:
             self.write(views.marked(marked))
+
+    def _awaits_a_call(self) -> bool:
+        """Outside a turn of its own, that is one that another process runs."""
+        return any((call := self.items[it].call) and call.status in _OPEN for it in self._held)
 
     def _first_open(self) -> str | None:
         rest = [*self._held]
@@ -205,7 +211,7 @@ class Scroll:
 
     def _settle(self) -> None:
         writing = any(stream.rest.strip() for stream in self._streams.values())
-        self._release(everything=writing or not self.running)
+        self._release(everything=writing or not (self.running or self._awaits_a_call()))
         for stream in self._streams.values():
             self._prose(stream.settled())
 

@@ -13,6 +13,7 @@ from tare.runtime.live import Stream
 from tare.schema.errors import TareError, explain
 from tare.schema.text import well_formed
 from tare.service.views.naming import folder_of
+from tare.service.views.open_calls import OpenCalls
 from tare.service.views.status import status_of
 from tare.service.views.transcript import Items, Moment, entry_of
 from tare.service.wire.transcript import (
@@ -41,6 +42,7 @@ class Feed:
         self._stored: list[Item] = []
         self._streams: dict[Stream, int] = {}
         """The live items that the client has, and how many chunks of each."""
+        self._calls = OpenCalls(session)
         self._status: Status | None = None
         self._version: object = None
         self._outside_changes = 0
@@ -70,8 +72,8 @@ class Feed:
 
     def poll(self) -> None:
         with suppress(TareError):  # Deleted elsewhere: the next request says so.
-            open_calls = self._session.refresh().trail.open_calls()
-            if open_calls and self._current_version() != self._version:
+            self._session.refresh()
+            if self._calls.now() and self._current_version() != self._version:
                 self._poke()  # The process that ran them may have been killed.
 
     def reconsider(self) -> None:
@@ -132,16 +134,18 @@ class Feed:
     def _moment(self) -> Moment:
         live, scheduler = self._session.live, self._scheduler
         queued = frozenset(message.id for message in queue.waiting(self._session))
-        calls = self._session.history.trail.open_calls()
-        if scheduler.running:
-            in_turn = scheduler.turn is not None and scheduler.exclusive is scheduler.turn
-            states = {call: live.calls.get(call) for call in calls}
-            return Moment(True, in_turn, states, queued, {**live.queued})
-        if calls and self._session.log.in_turn():  # Another process's, which starts at the first.
-            states = {**dict.fromkeys(calls), calls[0]: "running"}
-            return Moment(False, True, states, queued, {**live.queued})
-        # A reload or a crash leaves them behind.
-        return Moment(queued=queued, commands={**live.queued})
+        in_turn = scheduler.turn is not None and scheduler.exclusive is scheduler.turn
+        if not in_turn:
+            self._calls.give_up_unless_running()
+        calls = {call: live.calls.get(call) for call in self._calls.now()}
+        return Moment(
+            running=scheduler.running,
+            in_turn=in_turn or bool(calls),
+            elsewhere=bool(calls) and not in_turn,
+            calls=calls,
+            queued=queued,
+            commands={**live.queued},
+        )
 
     def _publish(self, stored: list[Item], status: Status, *, context_changed: bool) -> None:
         session = self._session

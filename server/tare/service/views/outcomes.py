@@ -37,7 +37,7 @@ _FOR_THE_MODEL = {
     "<system-reminder>": (r"(?s:.*?)</system-reminder>", ""),
     "<tool_use_error>": (r"(?s:(.*?))</tool_use_error>", r"\1"),
 }
-_RUN_NOTE = re.compile(r"(?:^|\n)\[((?:Exit code|Timed out|Stopped:|Job \d|This may be the) .*)\]$")
+_RUN_NOTE = re.compile(r"(?:^|\n)\[((?:Exit code|Timed out|Stopped:|Job \d+|This may be) .*)\]$")
 _CUT_LINES = re.compile(r"(?m)^\[… (\d[\d,]{0,12}) (?:like )?lines? cut …\]$")
 _TALLY = re.compile(r"\b([1-9]\d*) (failed|failing|errors?|passed|passing)\b")
 # A line that does nothing but count. One that mentions a count, as a commit's subject may, is not.

@@ -40,6 +40,8 @@ class Moment(Struct, frozen=True):
     running: bool = False
     """In this process."""
     in_turn: bool = False
+    elsewhere: bool = False
+    """The turn is another process's, so how far its calls are is not known."""
     calls: Mapping[str, CallStatus | None] = field(default_factory=dict)
     """Those whose results are still to come. None for one that has not started."""
     queued: frozenset[int] = frozenset()
@@ -62,6 +64,8 @@ class Items:
     def of(self, context: Context, moment: Moment) -> list[Item]:
         blocks = self._blocks.of(context.blocks, self._render)
         rows = calls.rows_of(blocks, moment.calls, self._folder)
+        for name in rows.keys() & moment.calls if moment.elsewhere else ():
+            rows[name] = rows[name]._replace(title=f"{rows[name].title}: in another window")
         details = self._details.of(context.branch, moment.in_turn)
         passing: dict[str, dict[str, Any]] = {}
         for message in moment.queued:  # An image sent without words has only its own row.
@@ -73,8 +77,6 @@ class Items:
         for at, item in enumerate(items):
             if (name := item.id) in rows or name in details:
                 items[at] = self._with(item, rows.get(name), details.get(name))
-                if moment.running and name in moment.calls and _is_at_work(rows[name]):
-                    items[at] = replace(items[at], actions=(_BACKGROUND,))
             elif name in passing:
                 items[at] = replace(item, **passing[name])
         return items + [
@@ -103,7 +105,8 @@ class Items:
         if known is None or known[0] is not item or known[1] != row or known[2] != detail:
             extra: dict[str, Any] = {"detail": detail or ""}
             if row:
-                extra["call"] = CallRow(**row._asdict())
+                runs = row.status == "running" and row.work == "run"
+                extra |= {"call": CallRow(**row._asdict()), "actions": (_BACKGROUND,) * runs}
             known = self._dressed[item.id] = item, row, detail, replace(item, **extra)
         return known[3]
 
@@ -111,10 +114,6 @@ class Items:
 def entry_of(item: Item) -> int:
     """0 for what is not in the log."""
     return 0 if item.id.startswith("queued-") else e.entry_id(item.id.removeprefix("event-"))
-
-
-def _is_at_work(row: calls.Row) -> bool:
-    return row.status == "running" and row.work == "run"
 
 
 def _queued(name: str) -> dict[str, Any]:
