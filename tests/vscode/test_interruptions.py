@@ -1,15 +1,27 @@
 """What arrives, or is cut off, while the user is in the middle of something."""
 
 import re
+from contextlib import suppress
 
+import psutil
 from playwright.sync_api import expect
 
+from benchmarks.editors import write_session
 from tests.fakes.script import Reply
 from tests.vscode.window import SLOW
 
 pytestmark = SLOW
 
 WRITE = ("write", {"path": "new.txt", "content": "proposed\n"})
+RECORD = """(left) => {
+  window.heard = [];
+  addEventListener("blur", () => heard.push("blur"));
+  addEventListener("message", ({ data }) => {
+    heard.push(data.type);
+    if (data.scene && data.scene.sessionId !== left)
+      window.rowsOnMoving ??= document.querySelectorAll(".block").length;
+  });
+}"""
 
 
 def test_typing_is_left_alone_grants_are_shown_and_a_reload_is_no_refusal(vscode, fake, home, root):
@@ -81,6 +93,52 @@ def test_typing_is_left_alone_grants_are_shown_and_a_reload_is_no_refusal(vscode
     assert not (root / "other.txt").exists()
 
 
+def test_what_is_typed_while_a_session_opens_or_the_server_hangs_is_not_lost(
+    vscode, fake, home, root
+):
+    fake.configure(home)
+    session = write_session(root, 80)
+    window = vscode().open(root)
+    chat, prompt = window.show_chat(), window.prompt
+    expect(chat.locator(".session")).to_have_count(1)
+    (server,) = window.servers()
+
+    server.suspend()
+    chat.locator(".session").click()
+    window.send("Go on")
+    prompt.fill("And then")
+    window.await_stored("And then")
+    fake.say("Going on.")
+    server.resume()
+    window.await_answer("Going on.")
+    assert "step 1 of" in fake.requests[-1].text
+    expect(prompt).to_have_value("And then")
+
+    inspector = window.inspect()
+    inspector.evaluate(RECORD, session)
+    prompt.click()
+    prompt.fill("/new")
+    window.await_stored("/new")
+    chat.evaluate(RECORD, session)
+    window.page.keyboard.press("Enter")
+    # A key that is pressed while the prompt has lost the focus goes nowhere.
+    window.until(lambda: "focus" in chat.evaluate("heard"))
+    assert "blur" not in chat.evaluate("heard")
+    inspector.wait_for_function("() => 'rowsOnMoving' in window")
+    assert inspector.evaluate("rowsOnMoving") == 0
+
+    server.suspend()
+    window.paste_image()
+    window.send("Is anyone there?")
+    prompt.fill("Hello?")
+    window.await_stored("Hello?")
+    chat = window.reload()
+    with suppress(psutil.NoSuchProcess):
+        server.kill()
+    expect(window.prompt).to_have_value("Is anyone there?\nHello?")
+    expect(chat.locator(".chip img")).to_have_count(1)
+
+
 def compacted_session(window, fake, name):
     fake.respond = lambda request: Reply(f"## Goal\nThe summary of {name}.")
     fake.say(f"About {name}. " + "Every word of it counts. " * 300)
@@ -150,7 +208,7 @@ def test_an_edit_stays_with_its_session_and_outlives_a_reload(vscode, fake, home
     window.send("/handoff plums")
     window.until(brief.paused.is_set)
     window.prompt.press_sequentially("still ")
-    window.until(lambda: "still " in [it.read_text() for it in window.data.rglob("draft*.txt")])
+    window.await_stored("still ")
     brief.release()
     expect(window.editor).to_contain_text("A brief")
     window.page.keyboard.type("typing")

@@ -87,6 +87,15 @@ class Window:
         self.prompt.fill(text)
         self.chat.get_by_label("Send", exact=True).click()
 
+    def await_stored(self, draft):
+        """The extension has then also had all that the chat said before."""
+
+        def stored():
+            with suppress(FileNotFoundError):  # An emptied draft is removed.
+                return draft in [it.read_text() for it in self.data.rglob("draft*.txt")]
+
+        self.until(stored)
+
     def paste_image(self):
         picture = io.BytesIO()
         Image.new("RGB", (40, 30), "teal").save(picture, "PNG")

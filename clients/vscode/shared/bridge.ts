@@ -116,12 +116,14 @@ export interface Message {
 /** What a view can ask of the extension. */
 export interface Host {
   ask(method: ViewMethod, params: object): Promise<unknown>;
-  send(message: Message): Promise<Answer>;
+  /** A button's command names its session. What is typed goes to one that is being opened. */
+  send(message: Message, sessionId: string | null): Promise<Answer>;
   showText(editId: string): Promise<void>;
   acceptText(editId: string): Promise<void>;
   dropText(editId: string): Promise<void>;
   keptDraft(sessionId: string): Draft;
   keepDraft(sessionId: string, draft: Partial<Draft>): void;
+  addToDraft(sessionId: string, given: Draft, first: boolean): void;
   showChange(path: string): Promise<void>;
   /** With no path, for every file that is still open. */
   chooseChange(choice: Choice, path: string | null): Promise<void>;

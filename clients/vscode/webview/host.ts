@@ -66,9 +66,9 @@ function show(answer: Answer): void {
   else if (answer.message) notice.value = { text: answer.message, isError: false };
 }
 
-export async function send(message: Message): Promise<Answer> {
+export async function send(message: Message, sessionId = scene.value.sessionId): Promise<Answer> {
   notice.value = null;
-  const answer = await call("send", message);
+  const answer = await call("send", message, sessionId);
   show(answer);
   return answer;
 }

@@ -67,9 +67,11 @@ function Pictures({ of }: { of: Inspection }): JSX.Element {
 
 function Inspector(): JSX.Element {
   const scroller = useRef<HTMLDivElement>(null);
-  const { phase, approvals } = scene.value;
+  const { phase, approvals, sessionId } = scene.value;
   const question = approvals.find(isDirect);
-  const shown = phase.kind === "ready" ? inspection.value : null;
+  // A click on a row of the session that was left would change this one's block of that number.
+  const current = phase.kind === "ready" && inspection.value?.sessionId === sessionId;
+  const shown = current ? inspection.value : null;
   const { forget, ...steady } = useSteady(scroller, shown);
   useLayoutEffect(() => {
     if (document.hasFocus() && !document.querySelector("textarea:focus")) focusRows();

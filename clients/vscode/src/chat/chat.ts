@@ -24,6 +24,7 @@ export class Chat {
   /** False while the transcript is one that the present server has not opened. */
   private attached = false;
   private opening = 0;
+  private opened: Promise<unknown> = Promise.resolve();
   private readonly news = new vscode.EventEmitter<News>();
   private readonly moved = new vscode.EventEmitter<void>();
   private readonly left = new vscode.EventEmitter<{ server: Server; sessionId: string }>();
@@ -48,8 +49,9 @@ export class Chat {
     return { sessionId: this.transcript.sessionId };
   }
 
-  /** Waits for a server that is starting, so that what is sent meanwhile is not refused. */
-  async started(): Promise<void> {
+  /** Waits for a session that is opening or a server that is starting, which is to get a message. */
+  async settled(): Promise<void> {
+    await this.opened;
     while (this.phase.kind === "starting") await next(this.onMoved);
   }
 
@@ -82,24 +84,10 @@ export class Chat {
     await this.open(sessionId);
   }
 
-  async open(sessionId: string, callers: Caller[] = []): Promise<void> {
-    const [server, turn] = [this.server, ++this.opening];
-    const transcript = await server.request("tare/session/open", { sessionId });
-    if (turn !== this.opening || server !== this.server) return;
-    const previous = this.transcript?.sessionId;
-    this.transcript = transcript;
-    this.attached = true;
-    this.callers = callers;
-    this.places.note(server.folder, callers[0]?.sessionId ?? sessionId);
-    if (previous !== sessionId && transcript.items.length > FIRST_SCREENS) {
-      // The end is drawn while the rest, which can be megabytes, is still on its way to the view.
-      const items = transcript.items.slice(-FIRST_SCREENS);
-      this.news.fire({ type: "transcript", transcript: { ...transcript, items } });
-    }
-    this.news.fire({ type: "transcript", transcript });
-    this.news.fire({ type: "context", sessionId });
-    this.moved.fire();
-    if (previous && previous !== sessionId) this.left.fire({ server, sessionId: previous });
+  open(sessionId: string, callers: Caller[] = []): Promise<void> {
+    const entered = this.enter(sessionId, callers);
+    this.opened = entered.catch(() => undefined);
+    return entered;
   }
 
   change(change: TranscriptChanged): void {
@@ -113,5 +101,24 @@ export class Chat {
     if (growth.sessionId !== this.transcript?.sessionId) return;
     this.transcript = applyGrowth(this.transcript, growth);
     this.news.fire({ type: "appended", growth });
+  }
+
+  private async enter(sessionId: string, callers: Caller[]): Promise<void> {
+    const [server, turn] = [this.server, ++this.opening];
+    const transcript = await server.request("tare/session/open", { sessionId });
+    if (turn !== this.opening || server !== this.server) return;
+    const previous = this.transcript?.sessionId;
+    this.transcript = transcript;
+    this.attached = true;
+    this.callers = callers;
+    this.places.note(server.folder, callers[0]?.sessionId ?? sessionId);
+    // The end is drawn while the rest, which can be megabytes, is still on its way to the view.
+    const inParts = previous !== sessionId && transcript.items.length > FIRST_SCREENS;
+    const items = inParts ? transcript.items.slice(-FIRST_SCREENS) : transcript.items;
+    this.news.fire({ type: "transcript", transcript: { ...transcript, items } });
+    this.moved.fire();
+    if (inParts) this.news.fire({ type: "transcript", transcript });
+    this.news.fire({ type: "context", sessionId });
+    if (previous && previous !== sessionId) this.left.fire({ server, sessionId: previous });
   }
 }

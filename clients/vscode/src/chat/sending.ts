@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import { ErrorCodes, ResponseError } from "vscode-languageclient/node";
 import type { Answer, Message } from "../../shared/bridge";
+import { arrived } from "../../shared/draft";
 import type { Sent, Transcript } from "../../shared/protocol";
 import { reason } from "../../shared/text";
 import type { EditTabs } from "../editor/editTabs";
@@ -22,15 +23,6 @@ const MOST_LINES_IN_VIEW = 12;
 
 function fitsInView({ message, format }: Sent): boolean {
   return !message || (format === "text" && message.split("\n").length <= MOST_LINES_IN_VIEW);
-}
-
-/** Whether the message has come into the transcript, for when the server cannot say so. */
-function arrived({ text }: Message, before?: Transcript, now?: Transcript): boolean {
-  const copies = (of?: Transcript): number =>
-    of?.items.filter((item) => item.kind === "user" && item.text === text).length ?? 0;
-  return (
-    !text.startsWith("/") && before?.sessionId === now?.sessionId && copies(now) > copies(before)
-  );
 }
 
 function failure(error: unknown, shown: boolean): Answer {
@@ -72,12 +64,13 @@ export class Sending {
     const { chat, typing, view } = this.parts;
     const typed = typing.watch();
     const candidates = [message, ...[...this.unanswered].reverse()];
-    const before = chat.transcript;
     let sent: Sent,
+      before: Transcript | undefined,
       origin = from;
     this.began.fire();
     try {
-      await chat.started();
+      await chat.settled();
+      before = chat.transcript;
       origin ??= { server: chat.server, ...chat.session };
       sent = await this.request(message, origin);
     } catch (error) {

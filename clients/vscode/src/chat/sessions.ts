@@ -113,7 +113,7 @@ export class Sessions {
   }
 
   async import(): Promise<void> {
-    await this.chat.started();
+    await this.chat.settled();
     const { server, session } = this.chat;
     const { menu } = await server.request("tare/chat/send", { ...session, text: "/import" });
     const picked = await pick({

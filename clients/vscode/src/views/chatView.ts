@@ -45,8 +45,9 @@ export class ChatView implements vscode.WebviewViewProvider {
   }
 
   async reveal(preserveFocus: boolean): Promise<void> {
-    if (!(preserveFocus && this.visible))
-      await vscode.commands.executeCommand(`${CHAT_VIEW}.focus`, { preserveFocus });
+    // To focus a webview, VS Code first takes the focus out of it, and drops the keys in between.
+    if (this.visible && (preserveFocus || this.focused)) return;
+    await vscode.commands.executeCommand(`${CHAT_VIEW}.focus`, { preserveFocus });
   }
 
   /** Bring the view forward, and tell it. */

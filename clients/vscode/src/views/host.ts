@@ -3,6 +3,7 @@
 import { stat } from "node:fs/promises";
 import * as vscode from "vscode";
 import { VIEW_COMMANDS, VIEW_METHODS, type Host } from "../../shared/bridge";
+import { merged } from "../../shared/draft";
 import type { Approvals } from "../chat/approvals";
 import type { Chat } from "../chat/chat";
 import type { Drafts } from "../chat/drafts";
@@ -37,7 +38,8 @@ export function createHost(parts: Reached): Host {
       if (!VIEW_METHODS.includes(method)) throw new Error(`A view may not send ${method}.`);
       return parts.chat.server.request(method, { ...params, ...parts.chat.session });
     },
-    send: (message) => parts.sending.send(message),
+    send: (message, sessionId) =>
+      parts.sending.send(message, sessionId ? { server: parts.chat.server, sessionId } : undefined),
     async showText(id) {
       const edit = parts.edits.get(id);
       if (edit) await parts.editTabs.show(edit, vscode.ViewColumn.One, false);
@@ -46,6 +48,8 @@ export function createHost(parts: Reached): Host {
     dropText: (id) => parts.sending.drop(id),
     keptDraft: (sessionId) => parts.drafts.read(sessionId),
     keepDraft: (sessionId, draft) => parts.drafts.write(sessionId, draft),
+    addToDraft: (sessionId, given, first) =>
+      parts.drafts.write(sessionId, merged(parts.drafts.read(sessionId), given, first)),
     showChange: (path) => parts.diffs.show(path),
     chooseChange: (choice, path) => parts.diffs.choose(choice, path),
     closeReview: () => parts.reviewing.close(),

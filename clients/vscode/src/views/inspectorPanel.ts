@@ -21,7 +21,8 @@ export class InspectorPanel implements vscode.WebviewPanelSerializer {
 
   show(): void {
     if (this.shown) {
-      this.shown.panel.reveal();
+      // Focusing it again would drop keys, as in the chat.
+      if (!(this.visible && this.shown.page.focused)) this.shown.panel.reveal();
     } else {
       const options = { retainContextWhenHidden: true };
       this.adopt(

@@ -3,12 +3,12 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Mode } from "../../shared/protocol";
-import { act, ask, command, fail, listen, notice, scene, send } from "../host";
+import { act, ask, command, fail, listen, notice, scene } from "../host";
 import { Icon, IconButton } from "../parts/buttons";
 import { isOurs } from "../parts/chords";
 import { attachedFile, Chips, onPaste } from "./attachments";
 import { complete, CompletionList, dismiss, move, offered } from "./completion";
-import { draft, giveBack, images, unanswered } from "./draft";
+import { draft, images, sendDraft } from "./draft";
 import { sessionId, status, transcript } from "./state";
 
 const MODES: Record<Mode, [icon: string, label: string]> = {
@@ -17,19 +17,6 @@ const MODES: Record<Mode, [icon: string, label: string]> = {
   plan: ["map", "Plan"],
   auto: ["zap", "Approve all"],
 };
-
-async function submit(): Promise<void> {
-  const text = draft.value;
-  const pictures = text.startsWith("/") ? [] : images.value;
-  if (!text.trim() && !pictures.length) return;
-  draft.value = "";
-  if (pictures.length) images.value = [];
-  dismiss();
-  unanswered.add(text);
-  const answer = await send({ text, activeFile: attachedFile.value, images: pictures });
-  unanswered.delete(text);
-  if (answer.unsent) await giveBack(answer.sessionId, { text, images: pictures }, true);
-}
 
 function stop(): void {
   ask("tare/chat/cancel", {}).catch(fail);
@@ -193,7 +180,8 @@ export function Composer(): JSX.Element {
       class="composer"
       onSubmit={(event) => {
         event.preventDefault();
-        submit().catch(fail);
+        dismiss();
+        sendDraft(attachedFile.value).catch(fail);
       }}
     >
       <CompletionList onPick={accept} />

@@ -2,30 +2,32 @@
 
 import { batch, effect, signal } from "@preact/signals";
 import type { Draft } from "../../shared/bridge";
-import { act, call, fail, listen } from "../host";
+import { arrived, joined, merged } from "../../shared/draft";
+import type { ActiveFile, Transcript } from "../../shared/protocol";
+import { act, call, fail, listen, send } from "../host";
 import { transcript } from "./state";
 
 /** Sessions with nothing in them are not stored, so they share one draft. */
 const FRESH = "";
-const AWAITS_ARGUMENT = /^\/\S+ $/;
+/** In place of a session: messages that have left the prompt and may not be in a log. */
+const UNDER_WAY = ".underWay";
+const NOTHING: Draft = { text: "", images: [] };
 
 export const draft = signal("");
 /** As `data:` addresses. */
 export const images = signal<string[]>([]);
 /** What was sent from the prompt and has not been answered. */
-export const unanswered = new Set<string>();
+const unanswered = new Set<string>();
 /** One of those is about to open another session. */
 let leaving = false;
+const underWay = signal<{ message: Draft; before: Transcript | null }[]>([]);
 
 /** Whose draft the prompt holds; null while that is being fetched. */
 const owner = signal<string | null>(null);
 let wanted: string | undefined;
 let shown: string | undefined;
-
-function joined(first: Draft, second: Draft): Draft {
-  const texts = [first.text, second.text].filter(Boolean);
-  return { text: texts.join("\n"), images: [...first.images, ...second.images] };
-}
+/** Those that were empty when last shown. There may be no way back to them. */
+const unstored = new Set<string | undefined>();
 
 function change(to: (now: Draft) => Draft): void {
   const next = to({ text: draft.peek(), images: images.peek() });
@@ -36,19 +38,32 @@ function change(to: (now: Draft) => Draft): void {
 }
 
 /** Put a message back into the prompt of its session, before or after what is typed there. */
-export async function giveBack(
-  sessionId: string | undefined,
-  given: Draft,
-  first: boolean,
-): Promise<void> {
-  function merge(now: Draft): Draft {
-    // After other text it would be no command, so that text becomes its argument.
-    if (AWAITS_ARGUMENT.test(given.text) && !first)
-      return now.text.startsWith(given.text) ? now : { ...now, text: given.text + now.text };
-    return first ? joined(given, now) : joined(now, given);
-  }
-  if (sessionId === undefined || sessionId === shown) change(merge);
-  else await call("keepDraft", sessionId, merge(await call("keptDraft", sessionId)));
+function giveBack(sessionId: string | undefined, given: Draft, first: boolean): void {
+  if (!sessionId || sessionId === shown || unstored.has(sessionId))
+    change((now) => merged(now, given, first));
+  else act("addToDraft", sessionId, given, first);
+}
+
+/** Empty the prompt and send what it held, which comes back if it is not taken. */
+export async function sendDraft(activeFile: ActiveFile | null): Promise<void> {
+  const text = draft.value;
+  const message = { text, images: text.startsWith("/") ? [] : images.value };
+  if (!text.trim() && !message.images.length) return;
+  // Nothing in the transcript tells that a command has arrived.
+  if (!/^\s*[/!]/.test(text))
+    underWay.value = [...underWay.value, { message, before: transcript.value }];
+  draft.value = "";
+  if (message.images.length) images.value = [];
+  unanswered.add(text);
+  const answer = await send({ ...message, activeFile }, null);
+  unanswered.delete(text);
+  if (answer.unsent) giveBack(answer.sessionId, message, true);
+  land((it) => it.message === message);
+}
+
+function land(has: (it: (typeof underWay.value)[number]) => boolean): void {
+  const still = underWay.peek().filter((it) => !has(it));
+  if (still.length < underWay.peek().length) underWay.value = still;
 }
 
 async function enter(next: string, sameSession: boolean): Promise<void> {
@@ -56,9 +71,8 @@ async function enter(next: string, sameSession: boolean): Promise<void> {
   wanted = next;
   owner.value = null;
   // What is typed in an empty session, or after a command that leaves this one, comes along.
-  if (left === FRESH || (left && (sameSession || leaving)))
-    act("keepDraft", left, { text: "", images: [] });
-  else if (left) change(() => ({ text: "", images: [] }));
+  if (left === FRESH || (left && (sameSession || leaving))) act("keepDraft", left, NOTHING);
+  else if (left) change(() => NOTHING);
   leaving = false;
   const kept = await call("keptDraft", next);
   if (wanted !== next || owner.peek() !== null) return;
@@ -71,6 +85,9 @@ effect(() => {
   const next = sessionId && items?.length ? sessionId : FRESH;
   if (next !== wanted) enter(next, sessionId === shown).catch(fail);
   shown = sessionId;
+  if (next === FRESH) unstored.add(sessionId);
+  else unstored.delete(sessionId);
+  land(({ message, before }) => arrived(message, before, transcript.peek()));
 });
 effect(() => {
   if (owner.value !== null) act("keepDraft", owner.value, { text: draft.value });
@@ -78,9 +95,16 @@ effect(() => {
 effect(() => {
   if (owner.value !== null) act("keepDraft", owner.value, { images: images.value });
 });
+// What a reload cut off comes back.
+call("keptDraft", UNDER_WAY).then((kept) => {
+  change((now) => joined(kept, now));
+  effect(() => {
+    act("keepDraft", UNDER_WAY, underWay.value.map((it) => it.message).reduce(joined, NOTHING));
+  });
+}, fail);
 
 listen((news) => {
-  if (news.type === "draft") giveBack(news.sessionId, news.draft, false).catch(fail);
+  if (news.type === "draft") giveBack(news.sessionId, news.draft, false);
   if (news.type === "leaving") leaving = unanswered.has(news.text);
   if (news.type === "mention") draft.value = `${draft.value.trimEnd()} ${news.text}`.trimStart();
 });

@@ -1,0 +1,33 @@
+/** How a message that was not taken finds its way back into a prompt. */
+
+import type { Draft, Message } from "./bridge";
+import type { Transcript } from "./protocol";
+
+const AWAITS_ARGUMENT = /^\/\S+ $/;
+
+export function joined(first: Draft, second: Draft): Draft {
+  const texts = [first.text, second.text].filter(Boolean);
+  return { text: texts.join("\n"), images: [...first.images, ...second.images] };
+}
+
+/** With `given` before or after what is typed there. */
+export function merged(now: Draft, given: Draft, first: boolean): Draft {
+  // After other text it would be no command, so that text becomes its argument.
+  if (AWAITS_ARGUMENT.test(given.text) && !first)
+    return now.text.startsWith(given.text) ? now : { ...now, text: given.text + now.text };
+  return first ? joined(given, now) : joined(now, given);
+}
+
+/** Whether the message has come into the transcript, for when the server has not said so. */
+export function arrived(
+  { text }: Message,
+  before?: Transcript | null,
+  now?: Transcript | null,
+): boolean {
+  const copies = (of?: Transcript | null): number =>
+    of?.items.filter((item) => item.kind === "user" && item.text.trim() === text.trim()).length ??
+    0;
+  return (
+    !text.startsWith("/") && before?.sessionId === now?.sessionId && copies(now) > copies(before)
+  );
+}
