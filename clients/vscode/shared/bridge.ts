@@ -3,8 +3,10 @@
 import type {
   ActiveFile,
   Approval,
+  CallPoint,
   ClientRequests,
   Decision,
+  Inspection,
   Review,
   TextAppended,
   Transcript,
@@ -63,6 +65,7 @@ export type News =
   | { type: "changed"; change: TranscriptChanged }
   | { type: "appended"; growth: TextAppended }
   | { type: "context"; sessionId: string }
+  | { type: "inspected"; inspection: Inspection; calls: CallPoint[] }
   | { type: "answer"; answer: Answer }
   | { type: "draft"; sessionId: string; draft: Draft }
   | { type: "leaving"; /** The command that opens another session. */ text: string }

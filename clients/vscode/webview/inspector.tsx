@@ -1,5 +1,5 @@
 import { render, type JSX } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { isDirect } from "../shared/bridge";
 import type { Inspection } from "../shared/protocol";
 import { connect, listen, scene } from "./host";
@@ -51,11 +51,14 @@ function ForecastBar({ footer }: { footer: string }): JSX.Element {
 /** Side by side where there is room, and otherwise one at a time. */
 function Pictures({ of }: { of: Inspection }): JSX.Element {
   const [second, setSecond] = useState(false);
-  const hasCalls = calls.value.length > 0;
+  const past = calls.value;
+  const hasCalls = past.length > 0;
+  // Thousands of bars, which a clicked row must not wait for.
+  const chart = useMemo(() => <Chart calls={past} />, [past]);
   return (
     <div class="pictures" data-front={second && hasCalls ? "chart" : "treemap"}>
       <Treemap of={of} />
-      <Chart calls={calls.value} />
+      {chart}
       {hasCalls && (
         <button class="link turn-over" onClick={() => setSecond(!second)}>
           {second ? "Show the weight" : "Show past calls"}

@@ -2,6 +2,7 @@
 
 import { lstat } from "node:fs/promises";
 import { basename } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 import type { Choice } from "../../shared/bridge";
 import { coalesced } from "../../shared/coalesced";
@@ -171,7 +172,9 @@ export class ReviewDiffs implements vscode.Disposable {
   }
 
   private outdate(left: vscode.Uri, file: FileReview): void {
+    const told = this.fresh;
     this.fresh = { query: left.query, file };
+    if (isDeepStrictEqual(told, this.fresh)) return;
     for (const fragment of ["", STAND_IN]) this.outdated.fire(left.with({ fragment }));
   }
 

@@ -2,6 +2,7 @@
 
 import * as vscode from "vscode";
 import type { News } from "../../shared/bridge";
+import type { Calls, Inspection } from "../../shared/protocol";
 import { Page, type Stage } from "./page";
 
 export const INSPECTOR_PANEL = "tare.inspector";
@@ -48,10 +49,26 @@ export class InspectorPanel implements vscode.WebviewPanelSerializer {
     if (this.visible || news.type === "scene") this.shown?.page.update(news);
   }
 
+  /** The server works while VS Code builds the page, which then asks only for what has changed. */
+  private async prepare(page: Page): Promise<void> {
+    const { host } = this.stage;
+    for (const news of this.stage.current()) if (news.type === "scene") page.offer(news);
+    try {
+      const [inspection, { calls }] = await Promise.all([
+        host.ask("tare/context/inspect", {}) as Promise<Inspection>,
+        host.ask("tare/context/calls", {}) as Promise<Calls>,
+      ]);
+      page.offer({ type: "inspected", inspection, calls });
+    } catch {
+      // The page asks for itself, and shows the failure.
+    }
+  }
+
   private adopt(panel: vscode.WebviewPanel): void {
     const { assets } = this.stage;
     const page = new Page(panel.webview, "inspector", this.stage);
     this.shown = { panel, page };
+    void this.prepare(page);
     panel.iconPath = vscode.Uri.joinPath(assets, "..", "..", "media", "tare.svg");
     panel.onDidChangeViewState(() => {
       for (const news of this.stage.current()) this.update(news);

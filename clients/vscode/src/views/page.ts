@@ -69,6 +69,11 @@ export class Page {
     else this.held.push(news);
   }
 
+  /** News to save a loading page from asking. VS Code holds it for the page, but may drop it. */
+  offer(news: News): void {
+    if (!this.listening) this.post(news);
+  }
+
   close(): void {
     this.closed = true;
     this.noteFocus(false);

@@ -151,6 +151,7 @@ const refresh = coalesced(async () => {
   }
 });
 
-listen(({ type }) => {
-  if (type === "context") refresh();
+listen((news) => {
+  if (news.type === "context") refresh();
+  if (news.type === "inspected") [inspection.value, calls.value] = [news.inspection, news.calls];
 });
