@@ -29,9 +29,13 @@ def test_the_chat_by_keyboard_with_streams_approvals_and_hostile_text(vscode, fa
     chat, keys = window.show_chat(), window.page.keyboard
     prompt, completions = window.prompt, chat.get_by_role("listbox", name="Completions")
 
-    prompt.press_sequentially("Read @not")
+    prompt.press_sequentially("Read @no")
     expect(completions).to_have_text("@notes.txt")
+    (server,) = window.servers()
+    server.suspend()  # Tab comes before the list for the last key.
+    keys.type("t")
     keys.press("Tab")
+    server.resume()
     expect(prompt).to_have_value("Read @notes.txt ")
     window.paste_image()
     fake.say("One two three four five six seven.", pause=True)

@@ -7,7 +7,7 @@ import { act, ask, command, fail, listen, notice, scene } from "../host";
 import { Icon, IconButton } from "../parts/buttons";
 import { isOurs } from "../parts/chords";
 import { attachedFile, Chips, onPaste } from "./attachments";
-import { complete, CompletionList, dismiss, move, offered } from "./completion";
+import { caughtUp, complete, CompletionList, dismiss, move, offered } from "./completion";
 import { draft, images, sendDraft } from "./draft";
 import { sessionId, status, transcript } from "./state";
 
@@ -128,7 +128,7 @@ export function Composer(): JSX.Element {
 
   function typed(field: HTMLTextAreaElement): void {
     draft.value = field.value;
-    void complete(field.value.slice(0, field.selectionStart));
+    complete(field.value.slice(0, field.selectionStart));
   }
 
   /** False if the completion would change nothing, or is for text that has changed since. */
@@ -166,7 +166,7 @@ export function Composer(): JSX.Element {
     else if (key === "Escape" && now) dismiss();
     else if (key === "Escape" && notice.value) notice.value = null;
     else if (key === "Escape" && status.value?.running) stop();
-    else if (key === "Tab" && now) accept(now.at);
+    else if (key === "Tab" && now) void caughtUp().then(accept);
     else if (key !== "Enter") return false;
     else if (repeat) return true;
     else if ((ctrlKey || metaKey) && question?.options[0] && !field.value)

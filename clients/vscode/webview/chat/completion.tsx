@@ -7,6 +7,7 @@ import { ask } from "../host";
 
 export const offered = signal<(Completions & { at: number; typed: string }) | null>(null);
 let asked = 0;
+let latest = Promise.resolve();
 
 export function dismiss(): void {
   asked += 1;
@@ -14,7 +15,17 @@ export function dismiss(): void {
 }
 
 /** `text` is the prompt up to the cursor. */
-export async function complete(text: string): Promise<void> {
+export function complete(text: string): void {
+  latest = fetchFor(text);
+}
+
+/** The chosen row, once the list has caught up with the typing. */
+export async function caughtUp(): Promise<number> {
+  await latest;
+  return offered.value?.at ?? 0;
+}
+
+async function fetchFor(text: string): Promise<void> {
   const line = text.slice(text.lastIndexOf("\n") + 1);
   if (!text.startsWith("/") && !line.includes("@")) {
     dismiss();
