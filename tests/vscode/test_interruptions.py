@@ -235,6 +235,7 @@ def test_the_errors_that_an_edit_causes_reach_the_model(vscode, fake, home, root
     file.write_text('{"pages": 1}\n')
     window = vscode().open(root, file)
     window.show_chat()
+    window.go_to_symbol("pages")  # The wait for a report is too short for JSON's server to start.
     fake.say(calls=[("edit", {"path": "pages.json", "old_text": "}", "new_text": "} oops"})])
     fake.say("Broken.")
     window.converse("Break it", "Broken.")

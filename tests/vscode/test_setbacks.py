@@ -64,6 +64,7 @@ def test_failures_offer_their_remedy_and_what_was_queued_comes_back(vscode, fake
         window.send(text)
         expect(queued).to_have_count(count)
     queued.filter(has_text="Never mind").get_by_role("button", name="Remove").click()
+    expect(queued).to_have_count(2)
     queued.filter(has_text="And figs").get_by_role("button", name="Edit").click()
     expect(prompt).to_have_value("And figs")
     window.send("And dates")

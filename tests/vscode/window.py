@@ -142,6 +142,9 @@ class Window:
         self._quick_open(name, name)
         expect(self.page.locator(".tab.active")).to_contain_text(name)
 
+    def go_to_symbol(self, name):
+        self._quick_open(f"@{name}", name)
+
     def hover(self, word):
         self.editor.get_by_text(word).first.hover(position={"x": 10, "y": 8})
         return self.page.locator(".monaco-hover:visible")
@@ -166,12 +169,13 @@ class Window:
 
     def servers(self):
         """This window's `tare serve` processes."""
-        found = []
+        found = {}
         for child in self._process.children(recursive=True):
             with suppress(psutil.Error):
                 if child.cmdline()[-1:] == ["serve"]:
-                    found.append(child)
-        return found
+                    found[child] = child.parent()
+        # A server's child has the same command line until it runs its own program.
+        return [child for child, parent in found.items() if parent not in found]
 
     def _quick_open(self, typed, wanted):
         row = self.picker.locator(".monaco-list-row").filter(has_text=wanted).first
@@ -182,12 +186,11 @@ class Window:
                 if not self.picker.is_visible():
                     self.page.locator(".command-center-center").click(timeout=5000)
                 self.picker.locator("input").fill(typed, timeout=5000)
-                row.wait_for(timeout=5000)
+                row.click(timeout=5000)
                 return True
             return False
 
         self.until(offered)
-        row.click()
 
     def _await_chat(self, phase):
         self.chat = self.view("chat")
