@@ -3,12 +3,12 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Mode } from "../../shared/protocol";
-import { act, ask, command, fail, listen, notice, scene, send } from "../host";
+import { act, ask, command, fail, listen, notice, scene } from "../host";
 import { Icon, IconButton } from "../parts/buttons";
 import { isOurs } from "../parts/chords";
 import { attachedFile, Chips, onPaste } from "./attachments";
-import { complete, CompletionList, dismiss, move, offered } from "./completion";
-import { draft, giveBack, images, unanswered } from "./draft";
+import { caughtUp, complete, CompletionList, dismiss, move, offered } from "./completion";
+import { draft, images, sendDraft } from "./draft";
 import { sessionId, status, transcript } from "./state";
 
 const MODES: Record<Mode, [icon: string, label: string]> = {
@@ -17,19 +17,6 @@ const MODES: Record<Mode, [icon: string, label: string]> = {
   plan: ["map", "Plan"],
   auto: ["zap", "Approve all"],
 };
-
-async function submit(): Promise<void> {
-  const text = draft.value;
-  const pictures = text.startsWith("/") ? [] : images.value;
-  if (!text.trim() && !pictures.length) return;
-  draft.value = "";
-  if (pictures.length) images.value = [];
-  dismiss();
-  unanswered.add(text);
-  const answer = await send({ text, activeFile: attachedFile.value, images: pictures });
-  unanswered.delete(text);
-  if (answer.unsent) await giveBack(answer.sessionId, { text, images: pictures }, true);
-}
 
 function stop(): void {
   ask("tare/chat/cancel", {}).catch(fail);
@@ -141,7 +128,7 @@ export function Composer(): JSX.Element {
 
   function typed(field: HTMLTextAreaElement): void {
     draft.value = field.value;
-    void complete(field.value.slice(0, field.selectionStart));
+    complete(field.value.slice(0, field.selectionStart));
   }
 
   /** False if the completion would change nothing, or is for text that has changed since. */
@@ -179,7 +166,7 @@ export function Composer(): JSX.Element {
     else if (key === "Escape" && now) dismiss();
     else if (key === "Escape" && notice.value) notice.value = null;
     else if (key === "Escape" && status.value?.running) stop();
-    else if (key === "Tab" && now) accept(now.at);
+    else if (key === "Tab" && now) void caughtUp().then(accept);
     else if (key !== "Enter") return false;
     else if (repeat) return true;
     else if ((ctrlKey || metaKey) && question?.options[0] && !field.value)
@@ -193,7 +180,8 @@ export function Composer(): JSX.Element {
       class="composer"
       onSubmit={(event) => {
         event.preventDefault();
-        submit().catch(fail);
+        dismiss();
+        sendDraft(attachedFile.value).catch(fail);
       }}
     >
       <CompletionList onPick={accept} />
