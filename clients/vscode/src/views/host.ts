@@ -106,8 +106,8 @@ export function createHost(parts: Reached): Host {
     async insert(text) {
       const { editor } = parts.active;
       if (!editor) throw new Error("Open the file that this should go into.");
-      await editor.edit((edit) => edit.replace(editor.selection, text));
-      await vscode.window.showTextDocument(editor.document, editor.viewColumn);
+      const shown = await vscode.window.showTextDocument(editor.document, editor.viewColumn);
+      await shown.edit((edit) => edit.replace(shown.selection, text));
     },
   };
 }
