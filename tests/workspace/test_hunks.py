@@ -106,3 +106,23 @@ SAVE = "def save():\n    write()\n"
 )
 def test_removed_lines_stay_out_once_their_place_is_gone(text, removed, edit, edited):
     assert removed not in undone(text, removed, edit, edited)
+
+
+@pytest.mark.parametrize(
+    ("text", "removed", "edit", "edited", "comes_back"),
+    [
+        ("HOST=localhost\nDEBUG=1\n", "DEBUG=1\n", "localhost", "db.internal.example.com", True),
+        ("copies: 3\nimage: nginx:1.25\n", "copies: 3\n", "nginx:1.25", "acme/web:2", True),
+        ("a: 1\nb: 2\ndb:\n", "b: 2\n", "db:", "database:", True),
+        ("import json\nimport sys\nx = 1\n", "import sys\n", "import json\n", "", True),
+        ("import sys\nimport a\nimport b\n", "import sys\n", "b\n", "b\nimport sys\n", False),
+        ("@admin\ndef drop(id):\n", "@admin\n", "drop(id)", "get(id): ...\ndef drop(i, j)", False),
+        ("[dev]\ndebug = 1\n", "debug = 1\n", "[dev]", "[devel]\nport = 1\n\n[prod]", False),
+        ("restart: yes\nroot: 1\n", "root: 1\n", "yes", "never\ncache:\nrestart: no", False),
+    ],
+)
+def test_a_reworded_neighbour_keeps_the_place_and_one_that_grew_does_not(
+    text, removed, edit, edited, comes_back
+):
+    expected = text if comes_back else text.replace(removed, "")
+    assert undone(text, removed, edit, edited) == expected.replace(edit, edited)

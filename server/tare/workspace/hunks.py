@@ -4,10 +4,10 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 from itertools import islice
 from typing import Literal, NamedTuple
 
+from tare.workspace.gaps import gap_is_plain
 from tare.workspace.line_changes import Change, Lines, added_and_removed, hunks, line_changes
 
 Standing = Literal["open", "undone", "overwritten"]
@@ -16,9 +16,6 @@ HUNK_ID = re.compile(r"[0-9a-f]{10}(-\d+)?")
 
 _JOINED_ACROSS = 2
 _CONTEXT = 3
-_AN_EDIT = 0.6
-_COMPARED = 200
-_NEAR = 3
 
 
 class Hunk(NamedTuple):
@@ -55,7 +52,7 @@ def hunks_in(name: str, old: Lines, new: Lines, now: Lines) -> list[Hunk]:
             nearer = sum(added_and_removed(old, now)) - sum(added_and_removed(old, without))
             as_new = nearer > 0 or (nearer == 0 and bool(was and became))
         elif as_new and not became:
-            as_new = _gap_is_plain(change.new_start, was, since_new, new, now)
+            as_new = gap_is_plain(change, since_new, old, new, now)
         standing: Standing = "open" if as_new else "undone" if as_old else "overwritten"
         at = earlier_at if standing == "undone" else at
         counts = added_and_removed(was, became)
@@ -111,42 +108,6 @@ def _followed(changes: list[Change], start: int, end: int) -> tuple[int, bool]:
         else:
             break
     return at, untouched
-
-
-def _gap_is_plain(gap: int, removed: Lines, since: list[Change], new: Lines, now: Lines) -> bool:
-    """Whether removed lines still have one place to go back to, and are not back already."""
-    for change in (it for it in since if gap in (it.start, it.end)):
-        was, became = new[change.start : change.end], now[change.new_start : change.new_end]
-        if any(line in removed and any(map(str.isalnum, line)) for line in became):
-            return False
-        step = 1 if change.start == gap else -1
-        old_near, near = (
-            [it for it in side[::step] if it.strip()][:_NEAR] for side in (was, became)
-        )
-        # If the gap's neighbour is gone, so may be what the lines belonged to. And a line that is
-        # no edit of that neighbour could belong on either side of them.
-        if (old_near or near) and not (old_near and near and _is_edit(old_near[0], near[0])):
-            return False
-        edges = [*removed[:_NEAR], *removed[-_NEAR:]]
-        if any(_likeness(it, edges) > max(_likeness(it, old_near), _AN_EDIT) for it in near):
-            return False  # One is back, with a change.
-    return True
-
-
-def _is_edit(old: str, new: str) -> bool:
-    """Most of the shorter line is in the longer, in runs of several characters."""
-    matcher = _matcher(old, new)
-    shorter = min(len(old.strip()), len(new.strip()), _COMPARED)
-    runs = (it.size for it in matcher.get_matching_blocks() if it.size >= min(shorter, 3))
-    return sum(runs) >= _AN_EDIT * shorter
-
-
-def _likeness(line: str, others: Lines) -> float:
-    return max((_matcher(line, other).ratio() for other in others), default=0)
-
-
-def _matcher(one: str, other: str) -> SequenceMatcher[str]:
-    return SequenceMatcher(None, one.strip()[:_COMPARED], other.strip()[:_COMPARED], autojunk=False)
 
 
 def _diff(old: Lines, new: Lines, change: Change) -> str:
