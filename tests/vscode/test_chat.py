@@ -97,6 +97,7 @@ def test_the_chat_by_keyboard_with_streams_approvals_and_hostile_text(vscode, fa
     window.until(lambda: window.page.evaluate("navigator.clipboard.readText()") == copied)
     window.act_on(reply.locator(".code"), "Insert")
     expect(window.editor).to_contain_text("bold</b>Remember")
+    expect(window.page.locator(".editor-instance .monaco-editor.focused")).to_be_visible()
 
     chat.get_by_role("feed").focus()
     keys.press("ArrowUp")

@@ -139,6 +139,44 @@ def test_what_is_typed_while_a_session_opens_or_the_server_hangs_is_not_lost(
     expect(chat.locator(".chip img")).to_have_count(1)
 
 
+def test_keys_and_messages_go_where_the_user_is_after_a_picker_or_a_new_session(
+    vscode, fake, home, root
+):
+    fake.configure(home)
+    (file := root / "a.txt").write_text("untouched\n")
+    window = vscode().open(root, file)
+    chat = window.show_chat()
+    fake.say("Of apples.")
+    window.converse("Apples", "Of apples.")
+    for key in ("Escape", "Enter"):
+        window.prompt.click()
+        window.send("/mode")
+        expect(window.picker.locator("input")).to_be_focused()
+        expect(window.picker).to_contain_text("plan", ignore_case=True)
+        window.page.keyboard.press(key)
+        window.until(lambda: chat.evaluate("document.hasFocus()"))
+        expect(window.prompt).to_be_focused()
+
+    (server,) = window.servers()
+    window.paste_image()
+    server.suspend()
+    window.send("/new")
+    window.send("")
+    window.prompt.fill("Next")
+    window.await_stored("Next")
+    reply = fake.say("A picture.", pause=True)
+    server.resume()
+    window.until(reply.paused.is_set)
+    assert "Apples" not in fake.requests[-1].text
+    expect(window.entries("attachment").filter(has_not_text="a.txt")).to_have_count(1)
+    window.prompt.fill("Later")
+    window.await_stored("Later")
+    chat = window.reload()
+    reply.release()
+    expect(window.prompt).to_have_value("Later")
+    expect(chat.locator(".chip img")).to_have_count(0)
+
+
 def compacted_session(window, fake, name):
     fake.respond = lambda request: Reply(f"## Goal\nThe summary of {name}.")
     fake.say(f"About {name}. " + "Every word of it counts. " * 300)

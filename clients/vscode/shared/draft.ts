@@ -5,6 +5,11 @@ import type { Transcript } from "./protocol";
 
 const AWAITS_ARGUMENT = /^\/\S+ $/;
 
+/** A path, such as /usr/bin, is none. */
+export function isCommand(text: string): boolean {
+  return /^\s*\/[^\s/]*(\s|$)/.test(text);
+}
+
 export function joined(first: Draft, second: Draft): Draft {
   const texts = [first.text, second.text].filter(Boolean);
   return { text: texts.join("\n"), images: [...first.images, ...second.images] };
@@ -19,15 +24,16 @@ export function merged(now: Draft, given: Draft, first: boolean): Draft {
 }
 
 /** Whether the message has come into the transcript, for when the server has not said so. */
-export function arrived(
-  { text }: Message,
-  before?: Transcript | null,
-  now?: Transcript | null,
-): boolean {
-  const copies = (of?: Transcript | null): number =>
+export function arrived({ text }: Message, before?: Transcript, now?: Transcript): boolean {
+  const copies = (of?: Transcript): number =>
     of?.items.filter((item) => item.kind === "user" && item.text.trim() === text.trim()).length ??
     0;
-  return (
-    !text.startsWith("/") && before?.sessionId === now?.sessionId && copies(now) > copies(before)
-  );
+  return !isCommand(text) && before?.sessionId === now?.sessionId && copies(now) > copies(before);
+}
+
+/** Whether a message may have been taken. The transcript can word it differently, or not show it. */
+export function mayHaveArrived(before: Transcript | null, now: Transcript | null): boolean {
+  const said = (of: Transcript | null): number =>
+    of?.items.filter(({ kind }) => kind === "user" || kind === "attachment").length ?? 0;
+  return before?.sessionId !== now?.sessionId || said(now) > said(before);
 }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { merged } from "../shared/draft";
+import { isCommand, merged } from "../shared/draft";
 
 const typed = { text: "figs", images: ["b"] };
 
@@ -15,4 +15,9 @@ test("a command that awaits an argument takes what was typed, once", () => {
   const once = merged(typed, given, false);
   assert.deepEqual(once, { text: "/handoff figs", images: ["b"] });
   assert.deepEqual(merged(once, given, false), once);
+});
+
+test("a message that starts with a path is no command", () => {
+  const texts = ["/new", " /mode plan", "/summary --apply\nText", "/usr/bin/env fails", "a /new"];
+  assert.deepEqual(texts.map(isCommand), [true, true, true, false, false]);
 });

@@ -10,6 +10,7 @@ import type { Server } from "../server/server";
 import type { Places } from "./places";
 
 const FIRST_SCREENS = 60;
+const COMMAND_MILLISECONDS = 10_000;
 
 interface Caller {
   sessionId: string;
@@ -24,7 +25,7 @@ export class Chat {
   /** False while the transcript is one that the present server has not opened. */
   private attached = false;
   private opening = 0;
-  private opened: Promise<unknown> = Promise.resolve();
+  private moving = Promise.resolve();
   private readonly news = new vscode.EventEmitter<News>();
   private readonly moved = new vscode.EventEmitter<void>();
   private readonly left = new vscode.EventEmitter<{ server: Server; sessionId: string }>();
@@ -51,8 +52,30 @@ export class Chat {
 
   /** Waits for a session that is opening or a server that is starting, which is to get a message. */
   async settled(): Promise<void> {
-    await this.opened;
+    for (let awaited; awaited !== this.moving;) await (awaited = this.moving);
     while (this.phase.kind === "starting") await next(this.onMoved);
+  }
+
+  /** Messages wait for this work, since it may put another session on the screen. */
+  holdFor<T>(work: Promise<T>): Promise<T> {
+    this.moving = Promise.allSettled([this.moving, work]).then(() => undefined);
+    return work;
+  }
+
+  /** The same for a command, unless it proves to be one that runs for long. */
+  holdForCommand(answered: Promise<unknown>): void {
+    if (this.transcript?.status.running) return;
+    const decided = new Promise<void>((resolve) => {
+      const release = (): void => {
+        clearTimeout(timer);
+        listening.dispose();
+        resolve();
+      };
+      const timer = setTimeout(release, COMMAND_MILLISECONDS);
+      const listening = this.onNews(() => this.transcript?.status.running && release());
+      answered.then(release, release);
+    });
+    void this.holdFor(decided);
   }
 
   /** Show the session that was last open in a server's folder, else a fresh one. */
@@ -80,14 +103,12 @@ export class Chat {
   }
 
   async startNew(): Promise<void> {
-    const { sessionId } = await this.server.request("tare/session/new", { draft: true });
-    await this.open(sessionId);
+    const made = this.server.request("tare/session/new", { draft: true });
+    await this.holdFor(made.then(({ sessionId }) => this.open(sessionId)));
   }
 
   open(sessionId: string, callers: Caller[] = []): Promise<void> {
-    const entered = this.enter(sessionId, callers);
-    this.opened = entered.catch(() => undefined);
-    return entered;
+    return this.holdFor(this.enter(sessionId, callers));
   }
 
   change(change: TranscriptChanged): void {

@@ -8,7 +8,8 @@ export function pick(menu: Menu): Promise<MenuItem | undefined> {
   const picker = vscode.window.createQuickPick<vscode.QuickPickItem & { item: MenuItem }>();
   const marked = menu.items.some((item) => item.current);
   picker.placeholder = menu.title;
-  picker.matchOnDescription = true;
+  // Only a choice or Escape closes it, so the focus can go back to where it was.
+  picker.matchOnDescription = picker.ignoreFocusOut = true;
   picker.items = menu.items.map((item) => ({
     item,
     label: withoutIcons(item.label),

@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import { ErrorCodes, ResponseError } from "vscode-languageclient/node";
 import type { Answer, Message } from "../../shared/bridge";
-import { arrived } from "../../shared/draft";
+import { arrived, isCommand } from "../../shared/draft";
 import type { Sent, Transcript } from "../../shared/protocol";
 import { reason } from "../../shared/text";
 import type { EditTabs } from "../editor/editTabs";
@@ -60,7 +60,8 @@ export class Sending {
 
   constructor(private readonly parts: Reached) {}
 
-  async send(message: Message, from?: Origin): Promise<Answer> {
+  /** `refocus`: a picker has taken the focus from the chat, and VS Code does not give it back. */
+  async send(message: Message, from?: Origin, refocus = false): Promise<Answer> {
     const { chat, typing, view } = this.parts;
     const typed = typing.watch();
     const candidates = [message, ...[...this.unanswered].reverse()];
@@ -72,14 +73,17 @@ export class Sending {
       await chat.settled();
       before = chat.transcript;
       origin ??= { server: chat.server, ...chat.session };
-      sent = await this.request(message, origin);
+      const asked = this.request(message, origin);
+      if (isCommand(message.text)) chat.holdForCommand(asked);
+      sent = await asked;
     } catch (error) {
+      if (refocus && !typed()) await view.tell({ type: "focus" });
       const shown = arrived(message, before, chat.transcript);
       return { ...failure(error, shown), sessionId: origin?.sessionId };
     }
     if (sent.switchTo) view.update({ type: "leaving", text: message.text });
     const images = candidates.find(({ text }) => text.trim() === sent.draft?.trim())?.images ?? [];
-    return this.act(sent, images, origin, typed).catch((error: unknown) => ({
+    return this.act(sent, images, origin, typed, refocus).catch((error: unknown) => ({
       error: reason(error),
     }));
   }
@@ -134,6 +138,7 @@ export class Sending {
     images: string[],
     from: Origin,
     typed: () => boolean,
+    refocus: boolean,
   ): Promise<Answer> {
     const { chat, edits, editTabs, view } = this.parts;
     if (sent.switchTo) {
@@ -160,8 +165,13 @@ export class Sending {
       const told = "Tare's answer came while you were typing.";
       if (!(await vscode.window.showInformationMessage(told, "Show"))) return answer;
     }
+    const opensTab = sent.editable || sent.view === "review" || sent.view === "context";
+    const picks = sent.menu !== null || sent.view === "login";
+    const back = (refocus || (picks && view.focused)) && !opensTab && fitsInView(sent);
     const text = await this.present(sent, from.server);
-    return text ? this.send({ text }, { ...from, sessionId }) : answer;
+    if (text) return this.send({ text }, { ...from, sessionId }, back);
+    if (back && !typed()) await view.tell({ type: "focus" });
+    return answer;
   }
 
   /** Open the view, text or menu of an answer. Gives what is to be sent next, if anything. */

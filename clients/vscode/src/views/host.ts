@@ -106,8 +106,8 @@ export function createHost(parts: Reached): Host {
     async insert(text) {
       const { editor } = parts.active;
       if (!editor) throw new Error("Open the file that this should go into.");
-      const shown = await vscode.window.showTextDocument(editor.document, editor.viewColumn);
-      await shown.edit((edit) => edit.replace(shown.selection, text));
+      await editor.edit((edit) => edit.replace(editor.selection, text));
+      await vscode.window.showTextDocument(editor.document, editor.viewColumn);
     },
   };
 }

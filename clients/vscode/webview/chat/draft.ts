@@ -2,7 +2,7 @@
 
 import { batch, effect, signal } from "@preact/signals";
 import type { Draft } from "../../shared/bridge";
-import { arrived, joined, merged } from "../../shared/draft";
+import { isCommand, joined, mayHaveArrived, merged } from "../../shared/draft";
 import type { ActiveFile, Transcript } from "../../shared/protocol";
 import { act, call, fail, listen, send } from "../host";
 import { transcript } from "./state";
@@ -47,10 +47,10 @@ function giveBack(sessionId: string | undefined, given: Draft, first: boolean): 
 /** Empty the prompt and send what it held, which comes back if it is not taken. */
 export async function sendDraft(activeFile: ActiveFile | null): Promise<void> {
   const text = draft.value;
-  const message = { text, images: text.startsWith("/") ? [] : images.value };
+  const message = { text, images: isCommand(text) ? [] : images.value };
   if (!text.trim() && !message.images.length) return;
   // Nothing in the transcript tells that a command has arrived.
-  if (!/^\s*[/!]/.test(text))
+  if (!isCommand(text) && !text.trimStart().startsWith("!"))
     underWay.value = [...underWay.value, { message, before: transcript.value }];
   draft.value = "";
   if (message.images.length) images.value = [];
@@ -87,7 +87,7 @@ effect(() => {
   shown = sessionId;
   if (next === FRESH) unstored.add(sessionId);
   else unstored.delete(sessionId);
-  land(({ message, before }) => arrived(message, before, transcript.peek()));
+  land(({ before }) => mayHaveArrived(before, transcript.peek()));
 });
 effect(() => {
   if (owner.value !== null) act("keepDraft", owner.value, { text: draft.value });
