@@ -37,6 +37,7 @@ export class EditTabs implements vscode.FileSystemProvider, vscode.CodeLensProvi
   readonly rename = refuse;
 
   private sessionId: string | undefined;
+  private busy: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly edits: Edits) {}
 
@@ -53,16 +54,9 @@ export class EditTabs implements vscode.FileSystemProvider, vscode.CodeLensProvi
     );
   }
 
-  async show(edit: Edit, viewColumn: vscode.ViewColumn, preserveFocus: boolean): Promise<void> {
-    const { Two, Three } = vscode.ViewColumn;
-    const options = { viewColumn, preserveFocus, preview: false };
-    const editor = await vscode.window.showTextDocument(address(edit), options);
-    if (!edit.about) return;
-    if (vscode.window.tabGroups.all.length === 1)
-      await vscode.commands.executeCommand("vscode.setEditorLayout", TWO_ROWS);
-    await vscode.window.showTextDocument(address(edit, true), {
-      viewColumn: editor.viewColumn === Two ? Three : Two,
-      preserveFocus: true,
+  show(edit: Edit, viewColumn: vscode.ViewColumn, preserveFocus: boolean): Promise<void> {
+    return this.inTurn(async () => {
+      if (this.edits.get(edit.id)) await this.open(edit, viewColumn, preserveFocus);
     });
   }
 
@@ -76,16 +70,8 @@ export class EditTabs implements vscode.FileSystemProvider, vscode.CodeLensProvi
   }
 
   /** Close the tabs of edits that have ended, or are another session's. */
-  async tidy(): Promise<void> {
-    const unwanted = (uri: vscode.Uri): boolean =>
-      uri.scheme === SCHEME && this.edits.get(uri.query)?.sessionId !== this.sessionId;
-    // Saved first, or VS Code would ask.
-    for (const document of vscode.workspace.textDocuments)
-      if (document.isDirty && unwanted(document.uri)) await document.save();
-    const tabs = allTabs().filter(
-      ({ input }) => input instanceof vscode.TabInputText && unwanted(input.uri),
-    );
-    if (tabs.length) await vscode.window.tabGroups.close(tabs, true).then(undefined, () => false);
+  tidy(): Promise<void> {
+    return this.inTurn(() => this.closeUnwanted());
   }
 
   provideCodeLenses({ uri }: vscode.TextDocument): vscode.CodeLens[] {
@@ -120,6 +106,42 @@ export class EditTabs implements vscode.FileSystemProvider, vscode.CodeLensProvi
 
   writeFile(uri: vscode.Uri, content: Uint8Array): void {
     if (this.editIn(uri)) this.edits.type(uri.query, Buffer.from(content).toString());
+  }
+
+  /** A tab that is still opening would otherwise outlast the closing of its edit. */
+  private inTurn(work: () => Promise<void>): Promise<void> {
+    const done = this.busy.then(work);
+    this.busy = done.catch(() => undefined);
+    return done;
+  }
+
+  private async open(
+    edit: Edit,
+    viewColumn: vscode.ViewColumn,
+    preserveFocus: boolean,
+  ): Promise<void> {
+    const { Two, Three } = vscode.ViewColumn;
+    const options = { viewColumn, preserveFocus, preview: false };
+    const editor = await vscode.window.showTextDocument(address(edit), options);
+    if (!edit.about) return;
+    if (vscode.window.tabGroups.all.length === 1)
+      await vscode.commands.executeCommand("vscode.setEditorLayout", TWO_ROWS);
+    await vscode.window.showTextDocument(address(edit, true), {
+      viewColumn: editor.viewColumn === Two ? Three : Two,
+      preserveFocus: true,
+    });
+  }
+
+  private async closeUnwanted(): Promise<void> {
+    const unwanted = (uri: vscode.Uri): boolean =>
+      uri.scheme === SCHEME && this.edits.get(uri.query)?.sessionId !== this.sessionId;
+    // Saved first, or VS Code would ask.
+    for (const document of vscode.workspace.textDocuments)
+      if (document.isDirty && unwanted(document.uri)) await document.save();
+    const tabs = allTabs().filter(
+      ({ input }) => input instanceof vscode.TabInputText && unwanted(input.uri),
+    );
+    if (tabs.length) await vscode.window.tabGroups.close(tabs, true).then(undefined, () => false);
   }
 
   private editIn(uri: vscode.Uri): Edit | undefined {
